@@ -1,0 +1,126 @@
+use std::io::IsTerminal;
+
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::{
+    Exit,
+    output::{self, cell},
+};
+use crate::{
+    Result,
+    session::{Column, Order, Query, Session, Source, text, time},
+    state::Setup,
+    store::{Problem, transcript::Progress},
+    survey,
+};
+
+/// List every session with its verdict, newest first
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  dsh-revive list is:ready
+  dsh-revive list payment verdict:killed,error since:2h
+  dsh-revive list 'text:\"connection refused\"' dir:shop-api --json
+  dsh-revive list -- -verdict:completed")]
+pub struct Args {
+    /// Fuzzy words, and the terms verdict: model: preset: dir: since: is: text:
+    query: Vec<String>,
+    #[arg(long, default_value = "dsh")]
+    source: Sources,
+    /// The column to sort by
+    #[arg(long, default_value = "active")]
+    sort: Column,
+    #[arg(long)]
+    reverse: bool,
+    /// List at most this many
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Sources {
+    Dsh,
+    Codex,
+    All,
+}
+
+pub fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
+    // The shell has taken the quotes off `text:"two words"`.
+    let requote = |word: &String| match word.split_once(':') {
+        Some(("text", phrase)) if !phrase.contains(['"', ':']) => format!("text:\"{phrase}\""),
+        _ => word.clone(),
+    };
+    let query = Query::parse(&args.query.iter().map(requote).collect::<Vec<_>>().join(" "))?;
+    let sources: &[Source] = match args.source {
+        Sources::Dsh => &[Source::Dsh],
+        Sources::Codex => &[Source::Codex],
+        Sources::All => &[Source::Dsh, Source::Codex],
+    };
+    let (scan, readiness) = (survey::take(setup, sources), setup.readiness());
+    let mut matches = query.matcher(&readiness);
+    let mut found: Vec<&Session> = scan.sessions.iter().filter(|session| matches(session)).collect();
+    if !query.phrases.is_empty() {
+        let mut mentions = survey::mentions(&found, &query.phrases, &Progress::default()).into_iter();
+        found.retain(|_| mentions.next().unwrap_or(false));
+    }
+    let order = Order { column: args.sort, reversed: args.reverse };
+    found.par_sort_unstable_by(|a, b| order.compare(a, b));
+    found.truncate(args.limit.unwrap_or(usize::MAX));
+
+    if scan.sessions.is_empty() {
+        sources.iter().for_each(|source| output::note(survey::nothing_found(setup, *source)));
+    }
+    if json {
+        #[derive(Serialize)]
+        struct Listing<'a> {
+            schema: u32,
+            sessions: Vec<Box<RawValue>>,
+            problems: &'a [Problem],
+        }
+        let sessions =
+            found.par_iter().map(|session| serde_json::value::to_raw_value(&session.json(&readiness)));
+        let sessions = sessions.collect::<Result<_, _>>().map_err(std::io::Error::from)?;
+        output::json(&Listing { schema: 1, sessions, problems: &scan.problems })?;
+    } else {
+        if !found.is_empty() {
+            print_table(setup, &found, readiness.now)?;
+        } else if !scan.sessions.is_empty() {
+            output::note(say!("list.no-match", n = scan.sessions.len()));
+        }
+        scan.problems.iter().for_each(|problem| output::note(&problem.error));
+    }
+    // The process is about to end, and freeing a large home costs a tenth of listing it.
+    std::mem::forget(scan);
+    Ok(Exit::Done)
+}
+
+fn print_table(setup: &Setup, sessions: &[&Session], now: i64) -> Result<()> {
+    let on_terminal = std::io::stdout().is_terminal();
+    let id =
+        |id: &str, source| if on_terminal { crate::session::short_id(id, source) } else { text::line(id) };
+    let when =
+        |at: Option<i64>| cell(at.map(|at| if on_terminal { time::age(at, now) } else { time::local(at) }));
+    let row = |session: &&Session| {
+        let marks = [
+            (session.archived, "archived"),
+            (session.is_damaged(), "damaged"),
+            (session.handed_to.is_some(), "handed over"),
+        ];
+        let marks = marks.iter().filter(|mark| mark.0).map(|mark| mark.1.to_owned());
+        [
+            id(&session.id, session.source),
+            session.verdict_word().to_owned(),
+            cell(session.title.as_ref()),
+            cell(session.cwd.as_deref().map(|cwd| setup.dirs.abbreviate(cwd))),
+            cell(session.parent.as_deref().map(|parent| id(parent, session.source))),
+            if session.is_live() { "live" } else { "disk" }.to_owned(),
+            when(session.created_at),
+            when(session.last_active_at),
+            marks.chain(session.cause()).collect::<Vec<_>>().join("; "),
+        ]
+    };
+    let heads = ["ID", "VERDICT", "TITLE", "DIRECTORY", "PARENT", "WHERE", "CREATED", "ACTIVE", "CAUSE"];
+    output::table(heads, &sessions.par_iter().map(row).collect::<Vec<_>>(), &[2, 3, 8])
+}

@@ -1,0 +1,148 @@
+//! The command line: what was typed, and one short match that hands it to a command.
+
+mod demo;
+mod history;
+mod host;
+mod list;
+mod manual;
+pub mod output;
+pub mod progress;
+mod revive;
+mod send;
+mod show;
+mod watch;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+use crate::{
+    Error, Result,
+    state::{Overrides, Setup, config::Language},
+    tui,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  dsh-revive                            open the dashboard
+  dsh-revive demo                       try it on a DSH that has just crashed in a scratch home
+  dsh-revive list is:ready              what a crash cut off
+  dsh-revive revive --all --dry-run     what reviving it would send
+  dsh-revive watch --restart-host       revive by itself after each crash
+
+Exit status: 0 done or nothing to do, 1 some sessions failed, 2 could not start.";
+
+/// See which DeepSeek Harness sessions a crash cut off, and revive them.
+#[derive(Parser)]
+#[command(name = "dsh-revive", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Typed {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print JSON; long commands print one JSON object a line
+    #[arg(long, global = true)]
+    json: bool,
+    /// Where DSH keeps its logs, if a profile moved them [default: $DSH_HOME/sessions]
+    #[arg(long, global = true, value_name = "DIR")]
+    sessions_dir: Option<PathBuf>,
+    /// Read every log afresh, and leave the cache alone
+    #[arg(long, global = true)]
+    no_cache: bool,
+    /// The language of messages [default: English; the dashboard follows the locale]
+    #[arg(long, global = true, env = "DSH_REVIVE_LANGUAGE", ignore_case = true)]
+    language: Option<Language>,
+    /// The dashboard's theme: dark, light, mono, or a file of yours
+    #[arg(long, global = true, env = "DSH_REVIVE_THEME")]
+    theme: Option<String>,
+    /// Append a debug log, which holds no secrets, to this file
+    #[arg(long, global = true, env = "DSH_REVIVE_LOG", value_name = "FILE")]
+    log: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Open the dashboard on a real DSH that has just been crashed in a scratch home
+    Demo,
+    List(list::Args),
+    Show(show::Args),
+    Revive(revive::Args),
+    Send(send::Args),
+    Watch(watch::Args),
+    History(history::Args),
+    Host(host::Args),
+    /// Print completions for a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages into a folder
+    Man {
+        folder: PathBuf,
+    },
+}
+
+/// How a command that ran came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    SomeFailed = 1,
+}
+
+impl Exit {
+    pub fn failed_if(failed: bool) -> Self {
+        if failed { Self::SomeFailed } else { Self::Done }
+    }
+}
+
+pub fn run() -> ExitCode {
+    let typed = Typed::parse();
+    let json = typed.json;
+    match dispatch(typed) {
+        Ok(exit) => ExitCode::from(exit as u8),
+        Err(error) if error.is("closed-pipe") => ExitCode::SUCCESS,
+        Err(error) => {
+            output::note(format_args!("dsh-revive: {error}"));
+            if json {
+                let _ = output::json(&serde_json::json!({"schema": 1, "event": "error", "error": error}));
+            }
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(typed: Typed) -> Result<Exit> {
+    typed.language.into_iter().for_each(Language::apply);
+    typed.log.as_deref().map(start_log).transpose()?;
+    let overrides = Overrides { sessions_dir: typed.sessions_dir, no_cache: typed.no_cache };
+    let setup = || Setup::from_environment(&overrides);
+    let look = tui::Look { theme: typed.theme, language: typed.language };
+    let json = typed.json;
+    match typed.command {
+        None => demo::dashboard(setup()?, &look),
+        Some(Command::Demo) => demo::run(&look),
+        Some(Command::List(args)) => list::run(&setup()?, args, json),
+        Some(Command::Show(args)) => show::run(&setup()?, &args, json),
+        Some(Command::Revive(args)) => block_on(revive::run(setup()?, args, json)),
+        Some(Command::Send(args)) => block_on(send::run(setup()?, args, json)),
+        Some(Command::Watch(args)) => block_on(watch::run(setup()?, args, json)),
+        Some(Command::History(args)) => history::run(&setup()?, &args, json),
+        Some(Command::Host(args)) => block_on(host::run(setup()?, args, json)),
+        Some(Command::Completions { shell }) => manual::completions(shell),
+        Some(Command::Man { folder }) => manual::man_pages(&folder),
+    }
+}
+
+/// Commands that only read need no runtime, so each that does starts its own.
+pub fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let result = runtime.block_on(command);
+    runtime.shutdown_background();
+    result
+}
+
+/// Only our own events are kept: those of the HTTP libraries hold URLs and headers.
+fn start_log(path: &std::path::Path) -> Result<()> {
+    use std::os::unix::fs::OpenOptionsExt;
+    let file = std::fs::File::options().create(true).append(true).mode(0o600).open(path);
+    let file = std::sync::Mutex::new(file.map_err(Error::writing(path))?);
+    tracing_subscriber::fmt().with_env_filter("dsh_revive=debug").with_writer(file).init();
+    Ok(())
+}

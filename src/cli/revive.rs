@@ -1,0 +1,156 @@
+use std::{fmt::Write, num::NonZeroUsize};
+
+use super::{
+    Exit,
+    output::{self, cell},
+    progress,
+};
+use crate::{
+    Result, host,
+    revive::{Choice, Forecast, Item, Plan, holders},
+    session::{self, Millis, Model, Readiness, Source, Verdict, text, time},
+    state::Setup,
+    survey,
+};
+
+/// Revive sessions in the real DSH, starting it if need be
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").required(true), after_help = "\
+Examples:
+  dsh-revive revive --all --dry-run                  what would be sent, and to which models
+  dsh-revive revive --all --since 2h --yes --wait    revive, and follow the turns to their end
+  dsh-revive revive --all --verdict aborted          also what you stopped yourself
+  dsh-revive revive 35d59173 --model deepseek-official/deepseek-v4-pro")]
+pub struct Args {
+    /// Full ids, or any part of one that no other has
+    #[arg(group = "which", value_name = "ID")]
+    ids: Vec<String>,
+    /// Every session that is ready
+    #[arg(long, group = "which")]
+    all: bool,
+    /// With --all: take these verdicts, even where you stopped the session yourself
+    #[arg(long, conflicts_with = "ids", value_delimiter = ',', value_name = "V")]
+    verdict: Vec<String>,
+    /// With --all: take only what was active this recently [default: max_age, 7d]
+    #[arg(long, conflicts_with = "ids", value_parser = time::parse_span, value_name = "2h")]
+    since: Option<Millis>,
+    /// With --all: leave this session alone
+    #[arg(long, conflicts_with = "ids", value_name = "ID")]
+    except: Vec<String>,
+    /// Send this in place of "Continue"
+    #[arg(long, value_name = "TEXT")]
+    prompt: Option<String>,
+    /// Revive on this model. Your default model stays as it is
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    model: Option<Model>,
+    /// Also give the model the prompts that a shutdown dropped from the queue
+    #[arg(long)]
+    resend_dropped: bool,
+    /// Try even where the context looks full or the model is no longer listed
+    #[arg(long)]
+    force: bool,
+    /// Keep at most this many turns running at once
+    #[arg(long, value_name = "N")]
+    max_running: Option<NonZeroUsize>,
+    /// Show the plan, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+    /// Follow the turns to their end, not only until each model answers
+    #[arg(long)]
+    wait: bool,
+}
+
+pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
+    if args.prompt.as_ref().is_some_and(|prompt| prompt.trim().is_empty()) {
+        return Err(error!("blank-prompt"));
+    }
+    setup.config.max_running = args.max_running.or(setup.config.max_running);
+    let verdicts = args.verdict.iter().map(|word| Verdict::named(word)).collect::<Result<Vec<_>>>()?.concat();
+    let prompt = args.prompt.or(setup.config.resume_prompt.clone());
+    let choice = Choice { prompt, model: args.model, resend_dropped: args.resend_dropped, force: args.force };
+
+    let sessions = survey::dsh_sessions(&setup).await;
+    let named =
+        |ids: &[String]| ids.iter().map(|id| session::find(&sessions, id)).collect::<Result<Vec<_>>>();
+    let mut plan = if args.all {
+        let usual = setup.readiness();
+        let mut plan = Plan::bulk(
+            &sessions,
+            &Readiness { max_age: args.since.unwrap_or(usual.max_age), verdicts, ..usual },
+            &choice,
+        );
+        let spared = named(&args.except)?;
+        plan.items.retain(|item| spared.iter().all(|it| it.id != item.session.id));
+        plan
+    } else {
+        Plan::of(named(&args.ids)?, &sessions, &choice)
+    };
+    if plan.sendable().next().is_some() {
+        let holders = holders(&sessions);
+        let client = host::find(&setup, &holders).await.ok().and_then(host::Found::client);
+        plan.apply(Forecast::gather(client.as_ref(), &holders).await);
+        // A mistyped --model is the caller's error, and must not pass for "nothing to do".
+        let catalog = plan.forecast.catalog.as_ref();
+        if let Some(model) =
+            choice.model.as_ref().filter(|model| catalog.is_some_and(|it| !it.models.contains(model)))
+        {
+            let known: Vec<_> = catalog.iter().flat_map(|it| &it.models).map(ToString::to_string).collect();
+            return Err(error!("unknown-model", model = model, known = known.join(", ")));
+        }
+    }
+    if args.all {
+        plan.leave_out_failures();
+    }
+
+    if json {
+        output::json(&plan.json())?;
+    } else if sessions.is_empty() {
+        output::note(survey::nothing_found(&setup, Source::Dsh));
+    } else {
+        output::line(describe(&setup, &plan).trim_end())?;
+    }
+    let count = plan.sendable().count();
+    if args.dry_run {
+        if !json && count > 0 {
+            output::line(say!("plan.dry-run"))?;
+        }
+        return Ok(Exit::Done);
+    }
+    let is_bulk = args.all || args.ids.len() > 1;
+    if count > 0 && is_bulk && !output::confirm(&count!("plan.confirm", count), args.yes)? {
+        output::note(say!("plan.declined"));
+        return Ok(Exit::Done);
+    }
+    Ok(Exit::failed_if(progress::run_plan(setup, plan, args.wait, json).await?.has_failures()))
+}
+
+fn describe(setup: &Setup, plan: &Plan) -> String {
+    let mut text: String = plan.items.iter().map(|item| describe_item(setup, item) + "\n").collect();
+    if !plan.left_out.is_empty() {
+        let _ = writeln!(text, "{}", count!("plan.left-out", plan.left_out.len()));
+        for (session, hold) in &plan.left_out {
+            let _ = writeln!(text, "  {}  {}: {hold}", session.short_id(), session.name());
+        }
+        text.push('\n');
+    }
+    text + &plan.summary()
+}
+
+fn describe_item(setup: &Setup, item: &Item) -> String {
+    let session = &item.session;
+    let cause = session.cause().map(|cause| format!(", {cause}")).unwrap_or_default();
+    let mut text =
+        format!("{}  {}  ({}{cause})\n", session.short_id(), session.name(), session.verdict_word());
+    match &item.step {
+        Err(why) => text += &format!("  ✕ {why}\n"),
+        Ok(step) => {
+            let _ = writeln!(text, "  {}", cell(Some(item.destination(&setup.dirs))));
+            text.extend(text::safe(&step.text).lines().map(|line| format!("  > {line}\n")));
+            text.extend(item.notes().iter().map(|note| format!("  - {note}\n")));
+        }
+    }
+    text
+}

@@ -1,0 +1,140 @@
+use std::{
+    io::{self, Write},
+    ops::ControlFlow,
+};
+
+use serde_json::json;
+
+use super::{
+    Exit,
+    output::{self, cell},
+};
+use crate::{
+    Error, Result,
+    session::{Entry, Hold, Role, Session, Source, mask, text, time},
+    state::Setup,
+    store::{
+        self,
+        transcript::{Place, Progress},
+    },
+    survey,
+};
+
+const OUTPUT_LINES: usize = 12;
+
+/// Show a session's details and transcript
+#[derive(clap::Args)]
+pub struct Args {
+    /// A full id, or any part of one that no other has
+    id: String,
+    /// Only the end of the transcript, which is instant at any size
+    #[arg(long)]
+    tail: bool,
+    /// Print tool output whole, not just its first lines
+    #[arg(long)]
+    full: bool,
+}
+
+pub fn run(setup: &Setup, args: &Args, json: bool) -> Result<Exit> {
+    let session = survey::find(setup, &args.id)?;
+    let mut out = output::stdout();
+    if json {
+        let described = serde_json::to_string(&session.json(&setup.readiness())).map_err(io::Error::from)?;
+        write!(
+            out,
+            r#"{{"schema":1,"session":{described},"open":{},"transcript":["#,
+            json!(how_to_open(&session))
+        )?;
+        let mut separator = "";
+        each_entry(&session, args.tail, |entry| {
+            out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
+            let Entry { role, at, text, tool, call_id, failed } = entry;
+            let at = at.and_then(time::timestamp);
+            let entry = json!({"role": role, "at": at, "text": mask(&text), "tool": tool, "call_id": call_id, "failed": failed});
+            Ok(serde_json::to_writer(&mut out, &entry)?)
+        })?;
+        writeln!(out, "]}}")?;
+    } else {
+        print_details(&mut out, setup, &session)?;
+        each_entry(&session, args.tail, |entry| print_entry(&mut out, &session, &entry, args.full))?;
+        writeln!(out, "\n{}", how_to_open(&session))?;
+    }
+    out.flush()?;
+    Ok(Exit::Done)
+}
+
+fn each_entry(session: &Session, tail: bool, mut print: impl FnMut(Entry) -> io::Result<()>) -> Result<()> {
+    if session.damage.as_ref().is_some_and(|damage| damage.hides_everything()) {
+        return Ok(());
+    }
+    let (mut transcript, progress) = (store::open_transcript(session)?, Progress::default());
+    let mut printed = Ok(());
+    let mut visit = |_, entry| {
+        printed = print(entry);
+        if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let read = if tail {
+        let page = transcript.page_before(Place::END, &progress);
+        page.map(|page| page.entries.into_iter().try_for_each(|(place, entry)| visit(place, entry))).map(drop)
+    } else {
+        transcript.each_entry(Place::default(), &progress, &mut visit)
+    };
+    read.map_err(Error::reading(&session.path))?;
+    Ok(printed?)
+}
+
+fn print_details(out: &mut impl Write, setup: &Setup, session: &Session) -> Result<()> {
+    let hold = setup.readiness().hold(session);
+    let mut facts = vec![
+        ("Id", Some(session.id.clone())),
+        ("Verdict", Some(session.verdict_word().to_owned())),
+        ("Cause", session.cause()),
+        (
+            "Ready",
+            hold.map_or(Some("yes".to_owned()), |hold| {
+                (hold != Hold::NotWanted).then(|| format!("no: {hold}"))
+            }),
+        ),
+        ("Damage", session.damage.as_ref().map(ToString::to_string)),
+        ("Kind", Some(format!("{}{}", session.kind, if session.archived { ", archived" } else { "" }))),
+        ("Parent", session.parent.clone()),
+        ("Taken by", session.handed_to.clone()),
+        ("Where", Some(if session.is_live() { "live in a running process" } else { "on disk" }.to_owned())),
+        ("Model", session.model.as_ref().map(ToString::to_string)),
+        ("Preset", session.preset.clone()),
+        ("Directory", session.cwd.clone()),
+        ("Created", session.created_at.map(time::local)),
+        ("Active", session.last_active_at.map(time::local)),
+        ("Messages", Some(session.user_messages.to_string())),
+        ("Tokens", session.tokens.map(|tokens| tokens.to_string())),
+        ("Log", Some(session.path.display().to_string())),
+    ];
+    facts.extend(session.unfinished_work().into_iter().map(|owed| ("Unfinished", Some(owed))));
+    writeln!(out, "{}\n", session.name())?;
+    for (name, value) in facts.into_iter().filter(|fact| fact.1.is_some()) {
+        writeln!(out, "{name:<11}{}", cell(value))?;
+    }
+    Ok(writeln!(out)?)
+}
+
+fn print_entry(out: &mut impl Write, session: &Session, entry: &Entry, full: bool) -> io::Result<()> {
+    let is_cut = entry.role == Role::ToolResult && !full;
+    let cut_at =
+        memchr::memchr_iter(b'\n', entry.text.trim_end().as_bytes()).nth(OUTPUT_LINES - 1).filter(|_| is_cut);
+    let shown = cut_at.map_or_else(|| entry.shown(), |at| text::safe(&entry.text[..at]) + "\n…");
+    let mut label = entry.role.label(session.source);
+    for line in shown.lines() {
+        writeln!(out, "{}{line}", text::pad(&std::mem::take(&mut label), 11))?;
+    }
+    Ok(())
+}
+
+fn how_to_open(session: &Session) -> String {
+    let id = session.short_id();
+    match session.source {
+        Source::Codex => say!("show.open-codex", id = text::line(&session.id), short = id),
+        Source::Dsh if session.damage.is_some() => say!("show.open-damaged", id = id),
+        Source::Dsh if session.is_revivable() => say!("show.open-revivable", id = id, name = session.name()),
+        Source::Dsh => say!("show.open", id = id, name = session.name()),
+    }
+}

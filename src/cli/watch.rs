@@ -1,0 +1,70 @@
+use std::sync::Arc;
+
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Exit,
+    progress::{self, Printer},
+};
+use crate::{
+    Result,
+    revive::watch::{News, Watch},
+    session::{Millis, time},
+    state::Setup,
+};
+
+/// Revive by itself after each crash
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also start DSH whenever it is down, except after `host stop`
+    #[arg(long)]
+    restart_host: bool,
+    /// Look once at a host that is up, revive what is due, and leave
+    #[arg(long, conflicts_with = "restart_host")]
+    once: bool,
+    /// Wait this long after a host appears [default: startup_delay, 5s]
+    #[arg(long, value_parser = time::parse_span, value_name = "5s")]
+    startup_delay: Option<Millis>,
+    /// Send this in place of "Continue"
+    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    prompt: Option<String>,
+}
+
+pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
+    let config = &mut setup.config;
+    config.startup_delay = args.startup_delay.unwrap_or(config.startup_delay);
+    config.resume_prompt = args.prompt.or(config.resume_prompt.take());
+    let printer = Arc::new(Printer::new(json));
+    let for_news = printer.clone();
+    let tell = move |news: News| {
+        let (kind, id) = match &news {
+            News::Connected(_) => ("connected", None),
+            News::NoHost(_) => ("no-host", None),
+            News::Host(_) => ("notice", None),
+            News::Reviving(plan) => {
+                for_news.introduce(plan);
+                ("reviving", None)
+            }
+            News::Finished(_) => ("finished", None),
+            News::GaveUp(session) => ("gave-up", Some(&session.id)),
+            News::Trouble(_) => ("trouble", None),
+        };
+        let value = json!({"event": kind, "id": id, "message": news.to_string()});
+        for_news.emit(value, &format!("{}  {news}", time::local(time::now())));
+    };
+    let watch = Watch {
+        setup,
+        restart_host: args.restart_host,
+        tell: Arc::new(tell),
+        sink: Arc::new(move |event| printer.print(event)),
+        leave: CancellationToken::new(),
+    };
+    progress::cancel_on_signal(watch.leave.clone())?;
+    if args.once {
+        watch.run_once().await?;
+    } else {
+        watch.run().await;
+    }
+    Ok(Exit::Done)
+}

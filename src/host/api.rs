@@ -1,0 +1,156 @@
+//! The host's calls that we use, with DSH's spelling of their arguments.
+
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, json};
+
+use super::Client;
+use crate::{Result, session::Model};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// A turn of its own, behind whatever waits.
+    Queue,
+    /// Ahead of whatever waits, in the same turn.
+    Steer,
+}
+
+/// What a host can run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Catalog {
+    pub models: Vec<Model>,
+    pub providers: Vec<String>,
+    pub default_model: Model,
+    pub presets: Vec<String>,
+    pub default_preset: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Named {
+    id: String,
+    #[serde(default)]
+    models: Vec<Named>,
+    #[serde(default)]
+    is_default: bool,
+}
+
+/// The settings section in which DSH keeps the model for new sessions.
+const DEFAULT_MODEL: &str = "agent-default-model";
+
+fn content(text: &str) -> Value {
+    json!([{"type": "text", "text": text}])
+}
+
+impl Client {
+    /// Calls a method that takes one `request` and whose value we do not need.
+    pub async fn request(&self, method: &str, request: Value) -> Result<()> {
+        self.call::<IgnoredAny>(method, json!({"request": request})).await.map(drop)
+    }
+
+    /// Restores a cold session first. Acceptance proves neither that it is saved nor that it runs.
+    pub async fn prompt(&self, id: &str, request_id: &str, mode: Mode, text: &str) -> Result<()> {
+        let mode = if mode == Mode::Steer { "steer" } else { "queue" };
+        let request =
+            json!({"sessionId": id, "requestId": request_id, "mode": mode, "content": content(text)});
+        self.request("session/prompt", request).await
+    }
+
+    pub async fn prompt_child(&self, parent: &str, child: &str, request_id: &str, text: &str) -> Result<()> {
+        let request = json!({
+            "parentSessionId": parent, "childSessionId": child, "requestId": request_id,
+            "mode": "continuable", "delivery": "queue", "content": content(text),
+        });
+        self.request("subagents/prompt", request).await
+    }
+
+    /// Loads a cold session without prompting it. This writes to its log.
+    pub async fn restore(&self, id: &str) -> Result<()> {
+        self.call::<IgnoredAny>("commands/list", json!({"agentId": id})).await.map(drop)
+    }
+
+    pub async fn remove_waiting(&self, id: &str, message: &str) -> Result<()> {
+        let request = json!({"sessionId": id, "itemId": message, "action": {"kind": "remove"}});
+        self.request("session/updateQueue", request).await
+    }
+
+    /// Ends the running turn as the stop button does, and leaves the inbox as it is.
+    pub async fn cancel(&self, id: &str) -> Result<()> {
+        self.request("session/cancel", json!({"sessionId": id})).await
+    }
+
+    /// Runs a slash command, and gives what it said.
+    pub async fn command(&self, id: &str, line: &str) -> Result<String> {
+        let args = json!({"agentId": id, "line": line, "submittedAttachments": []});
+        let reply: Value = self.call("commands/execute", args).await?;
+        let said = reply["result"]["text"].as_str().unwrap_or_default();
+        match reply["result"]["kind"].as_str() {
+            Some("success") => Ok(said.to_owned()),
+            _ => Err(error!("command-failed", line = line, said = said)),
+        }
+    }
+
+    pub async fn create(&self, cwd: &str, preset: Option<&str>) -> Result<String> {
+        let mut request = json!({"cwd": cwd});
+        if let Some(preset) = preset {
+            request["agentPreset"] = preset.into();
+        }
+        let created: Value = self.call("session/create", json!({"request": request})).await?;
+        created["sessionId"].as_str().map(str::to_owned).ok_or_else(|| self.nonsense())
+    }
+
+    /// Whether the host's home holds this session. It does not restore it.
+    pub async fn knows(&self, id: &str) -> Result<bool> {
+        let args = json!({"request": {"sessionId": id}});
+        Ok(self.call::<Option<IgnoredAny>>("session/projections", args).await?.is_some())
+    }
+
+    pub async fn catalog(&self) -> Result<Catalog> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Models {
+            default: Model,
+            routable_providers: Vec<String>,
+            groups: Vec<Named>,
+        }
+        #[derive(Deserialize)]
+        struct Presets {
+            presets: Vec<Named>,
+        }
+        let (models, Presets { presets }): (Models, _) = tokio::try_join!(
+            self.call("session/modelCatalog", json!({})),
+            self.call("agentPresets/list", json!({}))
+        )?;
+        let of_group = |Named { id, models, .. }| {
+            models.into_iter().map(move |model: Named| Model { provider: id.clone(), model: model.id })
+        };
+        Ok(Catalog {
+            models: models.groups.into_iter().flat_map(of_group).collect(),
+            providers: models.routable_providers,
+            default_model: models.default,
+            default_preset: presets.iter().find(|preset| preset.is_default).map(|preset| preset.id.clone()),
+            presets: presets.into_iter().map(|preset| preset.id).collect(),
+        })
+    }
+
+    /// Gives the selection as DSH resolved it. DSH goes on to save that as the user's default.
+    pub async fn select_model(&self, id: &str, model: &Model) -> Result<Value> {
+        let request = json!({"sessionId": id, "provider": model.provider, "model": model.model});
+        let mut reply: Value = self.call("session/selectModel", json!({"request": request})).await?;
+        Ok(reply.get_mut("selected").map(Value::take).unwrap_or_default())
+    }
+
+    /// The default model in force, and the part of it that the user's own settings give.
+    pub async fn default_model(&self) -> Result<(Value, Value)> {
+        let described: Value = self.call("settings/describe", json!({})).await?;
+        let mut sections = described["namespaces"].as_array().into_iter().flatten();
+        let section = sections
+            .find(|section| section["ns"] == DEFAULT_MODEL)
+            .ok_or_else(|| error!("no-default-model"))?;
+        Ok((section["value"].clone(), section["user"].clone()))
+    }
+
+    pub async fn set_default_model(&self, users_part: &Value) -> Result<()> {
+        let args = json!({"ns": DEFAULT_MODEL, "section": users_part});
+        self.call::<IgnoredAny>("settings/replace", args).await.map(drop)
+    }
+}

@@ -1,0 +1,148 @@
+//! Logging in to a host, and calling it over HTTP.
+
+use std::time::Duration;
+
+use reqwest::{StatusCode, Url, header};
+use secrecy::ExposeSecret;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json, value::RawValue};
+
+use super::{Login, refusal::Refusal};
+use crate::{Error, Result};
+
+/// A call that restores a very long session can take this long.
+const CALL_TIMEOUT: Duration = Duration::from_secs(180);
+pub(super) const GREETING_TIMEOUT: Duration = Duration::from_secs(15);
+/// Past this, a reply is refused unread.
+pub(super) const LARGEST_REPLY: usize = 256 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Client {
+    http: reqwest::Client,
+    pub login: Login,
+}
+
+fn http() -> reqwest::Client {
+    reqwest::Client::builder()
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(Duration::from_secs(5))
+        // DSH closes an idle connection after 5 s, and a call sent just then would be lost.
+        .pool_idle_timeout(Duration::from_secs(2))
+        .build()
+        .expect("a client without TLS or proxies has nothing to fail on")
+}
+
+fn address_of(url: &Url) -> String {
+    format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(80))
+}
+
+fn lost(url: &Url, cause: &reqwest::Error) -> Error {
+    if cause.is_timeout() {
+        return Error::new(super::LOST, error!("host-silent", address = address_of(url)).message);
+    }
+    error!("host-lost", address = address_of(url))
+}
+
+/// Whether a DSH that wants a login answers on this port of ours.
+pub(super) async fn asks_for_login(port: u16) -> bool {
+    let reply = http().get(format!("http://127.0.0.1:{port}/")).timeout(GREETING_TIMEOUT).send().await;
+    let Some(mut reply) = reply.ok().filter(|it| it.status() == StatusCode::UNAUTHORIZED) else {
+        return false;
+    };
+    reply.chunk().await.ok().flatten().is_some_and(|body| body.starts_with(b"dsh web"))
+}
+
+impl Client {
+    /// Trades a launch URL's token for the browser's kind of cookie, which outlives a restart.
+    pub async fn log_in(launch_url: &str) -> Result<Self> {
+        let (url, http) = (Login::parse_url(launch_url)?, http());
+        let request = http.get(url.clone()).timeout(GREETING_TIMEOUT);
+        let reply = request.send().await.map_err(|cause| lost(&url, &cause))?;
+        let set_cookie = reply.headers().get(header::SET_COOKIE).and_then(|value| value.to_str().ok());
+        match set_cookie.and_then(|value| value.split(';').next()).filter(|it| it.starts_with("dsh-auth")) {
+            Some(cookie) => Ok(Self { http, login: Login::new(&url, cookie) }),
+            None if reply.status() == StatusCode::UNAUTHORIZED => {
+                Err(error!("login-refused", address = address_of(&url)))
+            }
+            None => Err(error!("not-dsh", address = address_of(&url))),
+        }
+    }
+
+    /// Uses a cookie from earlier, if the host still takes it.
+    pub async fn resume(login: Login) -> Result<Self> {
+        let client = Self { http: http(), login };
+        client.call_within::<Value>("agentPresets/list", json!({}), GREETING_TIMEOUT).await?;
+        Ok(client)
+    }
+
+    pub fn address(&self) -> String {
+        address_of(&self.login.origin)
+    }
+
+    pub fn port(&self) -> u16 {
+        self.login.origin.port_or_known_default().unwrap_or(80)
+    }
+
+    pub fn lost(&self) -> Error {
+        error!("host-lost", address = self.address())
+    }
+
+    pub(super) fn nonsense(&self) -> Error {
+        error!("not-dsh", address = self.address())
+    }
+
+    pub async fn call<T: DeserializeOwned>(&self, method: &str, args: Value) -> Result<T> {
+        self.call_within(method, args, CALL_TIMEOUT).await
+    }
+
+    async fn call_within<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        args: Value,
+        timeout: Duration,
+    ) -> Result<T> {
+        #[derive(Deserialize)]
+        struct Reply {
+            result: Outcome,
+        }
+        #[derive(Deserialize)]
+        struct Outcome {
+            value: Option<Box<RawValue>>,
+            error: Option<Refusal>,
+        }
+        let id = uuid::Uuid::new_v4().to_string();
+        let envelope =
+            json!({"type": "client-request", "rpcId": id, "method": method, "payload": {"args": args}});
+        let (status, body) = self.post(method, &envelope, timeout).await?;
+        tracing::debug!(method, %status, bytes = body.len(), "called the host");
+        if status == StatusCode::NOT_FOUND {
+            return Err(error!("host-too-old", method = method));
+        }
+        let Reply { result } = serde_json::from_slice(&body).map_err(|_| self.nonsense())?;
+        match result.error {
+            Some(refusal) => Err(refusal.into()),
+            None => serde_json::from_str(result.value.as_deref().map_or("null", RawValue::get))
+                .map_err(|_| self.nonsense()),
+        }
+    }
+
+    /// Posts to a route under `/api/` with our login.
+    pub async fn post(&self, route: &str, body: &Value, timeout: Duration) -> Result<(StatusCode, Vec<u8>)> {
+        let origin = &self.login.origin;
+        let request = self.http.post(format!("{origin}api/{route}")).timeout(timeout).json(body);
+        let request = request.header(header::COOKIE, self.login.cookie.expose_secret());
+        let mut reply = request.send().await.map_err(|cause| lost(origin, &cause))?;
+        if matches!(reply.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+            return Err(error!("login-refused", address = self.address()));
+        }
+        let mut bytes = Vec::new();
+        while let Some(chunk) = reply.chunk().await.map_err(|cause| lost(origin, &cause))? {
+            bytes.extend_from_slice(&chunk);
+            if bytes.len() > LARGEST_REPLY {
+                return Err(self.nonsense());
+            }
+        }
+        Ok((reply.status(), bytes))
+    }
+}

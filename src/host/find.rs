@@ -1,0 +1,138 @@
+//! Finds the host that serves this home, and never starts a rival to one that is up.
+
+use std::{fs, path::PathBuf};
+
+use secrecy::ExposeSecret;
+use serde::Deserialize;
+
+use super::{Client, LOST, Login, client::asks_for_login, own};
+use crate::{
+    Result, platform,
+    session::CURRENT_FORMAT,
+    state::{Setup, files},
+    store::dsh::layout,
+};
+
+pub enum Found {
+    Host(Client),
+    /// A DSH is up, on this port if we can tell, but we have no login to it.
+    NeedsLogin(Option<u16>),
+    Nothing,
+}
+
+impl Found {
+    pub fn client(self) -> Option<Client> {
+        if let Self::Host(client) = self { Some(client) } else { None }
+    }
+
+    /// The host, or why there is none to use.
+    pub fn required(self) -> Result<Client> {
+        match self {
+            Self::Host(client) => Ok(client),
+            Self::NeedsLogin(Some(port)) => Err(error!("needs-login", place = format!("127.0.0.1:{port}"))),
+            Self::NeedsLogin(None) => Err(error!("needs-login", place = say!("host.this-home"))),
+            Self::Nothing => Err(error!("no-host")),
+        }
+    }
+}
+
+/// Where the plugin leaves `<pid>.json` for each running host.
+pub fn discovery_folder(setup: &Setup) -> PathBuf {
+    setup.homes.dsh.join("dsh-revive/hosts")
+}
+
+/// Looks without starting or saving anything. `holders` are the processes with locks in this home.
+pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
+    let mut refused_on = None;
+    if let Some(url) = &setup.launch_url {
+        match Client::log_in(url.expose_secret()).await {
+            Ok(client) => return serving_this_home(setup, client).await.map(Found::Host),
+            // The token died with its process, but a saved cookie may still be good.
+            Err(error) if error.is("login-refused") => {
+                refused_on = Login::parse_url(url.expose_secret())?.port()
+            }
+            Err(error) if error.is(LOST) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    for url in discovered_urls(setup).into_iter().chain(own::unclaimed_launch_url(setup)) {
+        if let Ok(client) = Client::log_in(&url).await {
+            return Ok(Found::Host(client));
+        }
+    }
+    if let Some(login) = Login::load(setup)
+        && let Ok(client) = Client::resume(login).await
+    {
+        return Ok(Found::Host(client));
+    }
+    if refused_on.is_some() {
+        return Ok(Found::NeedsLogin(refused_on));
+    }
+    if own::pid(setup).is_some() {
+        return Ok(Found::Nothing);
+    }
+    for &holder in holders {
+        // A headless or SDK run holds its own session, but has no URL to ask for.
+        match platform::listening_ports(holder).map(|ports| ports.first().copied()) {
+            Some(None) => {}
+            None if holder != 0 && !platform::is_alive(holder) => {}
+            port => return Ok(Found::NeedsLogin(port.flatten())),
+        }
+    }
+    let port = setup.config.port;
+    Ok(if port != 0 && asks_for_login(port).await { Found::NeedsLogin(Some(port)) } else { Found::Nothing })
+}
+
+/// The host to act through, with its login saved. `starting` is called if we have to start one.
+pub async fn find_or_start(setup: &Setup, holders: &[u32], starting: impl FnOnce()) -> Result<Client> {
+    let client = match find(setup, holders).await? {
+        Found::Nothing => {
+            starting();
+            own::start(setup).await?
+        }
+        found => found.required()?,
+    };
+    own::adopt(setup, &client)?;
+    Ok(client)
+}
+
+/// Logs in with a pasted launch URL, and saves the login.
+pub async fn connect(setup: &Setup, pasted: &str) -> Result<Client> {
+    let client = serving_this_home(setup, Client::log_in(pasted).await?).await?;
+    own::adopt(setup, &client)?;
+    Ok(client)
+}
+
+/// A killed host leaves its file, and its token must not go to whoever has the port now.
+fn discovered_urls(setup: &Setup) -> Vec<String> {
+    #[derive(Deserialize)]
+    struct Discovery {
+        pid: u32,
+        url: String,
+    }
+    let entries = fs::read_dir(discovery_folder(setup)).into_iter().flatten().flatten();
+    let hosts = entries.filter_map(|entry| files::read_json::<Discovery>(&entry.path()));
+    hosts.filter(|host| platform::is_alive(host.pid)).map(|host| host.url).collect()
+}
+
+/// Asks after a few small sessions, since the host's own list takes seconds in a large home.
+async fn serving_this_home(setup: &Setup, client: Client) -> Result<Client> {
+    let root = setup.homes.sessions.clone();
+    let mut logs = crate::off_thread(move || layout::discover(&root).0).await;
+    logs.retain(|log| log.format <= CURRENT_FORMAT && log.stamp.size > 0);
+    logs.sort_by_key(|log| log.stamp.size);
+    // DSH hides a damaged log, and those are often the smallest, so the sample is spread out.
+    let sample = logs.iter().take(2).chain(logs.iter().skip(2).step_by(logs.len() / 4 + 1));
+    let mut unknown = false;
+    for log in sample {
+        match client.knows(&log.id()).await {
+            Ok(false) => unknown = true,
+            Err(error) if error.is("host-broken") || error.is(LOST) => return Err(error),
+            _ => return Ok(client),
+        }
+    }
+    if unknown {
+        return Err(error!("other-home", address = client.address(), home = setup.homes.dsh.display()));
+    }
+    Ok(client)
+}

@@ -1,0 +1,20 @@
+//! Finds, starts, calls and listens to a running `dsh web`.
+
+mod api;
+pub mod asks;
+mod client;
+mod find;
+pub mod follow;
+mod login;
+mod mux;
+pub mod own;
+mod refusal;
+
+pub use api::{Catalog, Mode};
+pub use client::Client;
+pub use find::{Found, connect, discovery_folder, find, find_or_start};
+pub use login::{Login, open_in_browser};
+pub use mux::{Mux, Stream};
+
+/// The code of every failure to reach the host. The call may or may not have arrived.
+pub const LOST: &str = "host-lost";

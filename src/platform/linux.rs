@@ -1,0 +1,92 @@
+//! Linux answers through `/proc`, which never touches what it reports.
+
+use std::{collections::HashMap, fs, os::unix::fs::MetadataExt, path::Path};
+
+use procfs::{
+    Current, LockKind, LockType, Meminfo,
+    net::TcpState,
+    process::{FDTarget, Process},
+};
+
+/// The exclusive `flock`s held at one moment. Probing a lock could make DSH fail to take it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Locks {
+    by_inode: HashMap<u64, Vec<(u64, u32)>>,
+}
+
+impl Locks {
+    pub fn read() -> Self {
+        let mut locks = Self::default();
+        for lock in procfs::locks().unwrap_or_default() {
+            if lock.lock_type == LockType::FLock && matches!(lock.kind, LockKind::Write) {
+                let device = rustix::fs::makedev(lock.devmaj, lock.devmin);
+                let pid = lock.pid.and_then(|pid| pid.try_into().ok()).unwrap_or(0);
+                locks.by_inode.entry(lock.inode).or_default().push((device, pid));
+            }
+        }
+        locks
+    }
+
+    /// Who holds the file with this inode number. `path` is asked for only if someone might.
+    pub fn holder<P: AsRef<Path>>(&self, inode: u64, path: impl FnOnce() -> P) -> Option<u32> {
+        let candidates = self.by_inode.get(&inode)?;
+        let file = fs::metadata(path()).ok()?;
+        // Btrfs and overlays report another device to `stat` than to the lock table.
+        let holds = |&&(device, pid): &&(u64, u32)| device == file.dev() || has_open(pid, &file);
+        candidates.iter().find(holds).map(|&(_, pid)| pid)
+    }
+}
+
+fn has_open(pid: u32, file: &fs::Metadata) -> bool {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    descriptors
+        .filter_map(|descriptor| fs::metadata(descriptor.path()).ok())
+        .any(|open| (open.dev(), open.ino()) == (file.dev(), file.ino()))
+}
+
+/// The TCP ports that a process listens on, if the system lets us look.
+pub fn listening_ports(pid: u32) -> Option<Vec<u16>> {
+    let process = Process::new(pid.try_into().ok()?).ok()?;
+    let sockets: Vec<u64> = (process.fd().ok()?.flatten())
+        .filter_map(|fd| if let FDTarget::Socket(inode) = fd.target { Some(inode) } else { None })
+        .collect();
+    let table = process.tcp().ok()?.into_iter().chain(process.tcp6().unwrap_or_default());
+    let listening = table.filter(|it| it.state == TcpState::Listen && sockets.contains(&it.inode));
+    Some(listening.map(|socket| socket.local_address.port()).collect())
+}
+
+/// A process and all that descend from it.
+pub fn family(pid: u32) -> Vec<u32> {
+    let processes = procfs::process::all_processes().into_iter().flatten().flatten();
+    let pairs: Vec<_> = (processes.filter_map(|process| process.stat().ok()))
+        .map(|stat| (stat.pid.cast_unsigned(), stat.ppid.cast_unsigned()))
+        .collect();
+    let mut family = vec![pid];
+    let mut next = 0;
+    while let Some(&parent) = family.get(next) {
+        family.extend(pairs.iter().filter(|pair| pair.1 == parent).map(|pair| pair.0));
+        next += 1;
+    }
+    family
+}
+
+/// Bytes of memory that new work can have: the machine's, or less inside a limited cgroup.
+pub fn available_memory() -> Option<u64> {
+    let machine = Meminfo::current().ok()?.mem_available?;
+    Some(cgroup_room().map_or(machine, |room| room.min(machine)))
+}
+
+fn cgroup_room() -> Option<u64> {
+    let groups = Process::myself().ok()?.cgroups().ok()?;
+    let unified = groups.0.into_iter().find(|group| group.hierarchy == 0)?;
+    let own = Path::new("/sys/fs/cgroup").join(unified.pathname.trim_start_matches('/'));
+    let room = |group: &Path| {
+        let read = |name| fs::read_to_string(group.join(name)).ok();
+        let limit: u64 = read("memory.max")?.trim().parse().ok()?;
+        // The page cache is given back on demand, so only anonymous memory counts as used.
+        let stat = read("memory.stat")?;
+        let used: u64 = stat.lines().find_map(|line| line.strip_prefix("anon "))?.parse().ok()?;
+        Some(limit.saturating_sub(used))
+    };
+    own.ancestors().filter_map(room).min()
+}

@@ -1,0 +1,68 @@
+//! Starting and signalling processes, and opening files that may be anything.
+
+use std::{
+    fs::{File, OpenOptions},
+    io,
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+    process::Command,
+};
+
+use process_wrap::std::{ChildWrapper, CommandWrap, ProcessSession};
+pub use rustix::process::Signal;
+use rustix::{fs::OFlags, process::Pid};
+
+/// Starts a program in a session of its own, so that it outlives us and our terminal.
+pub fn spawn_detached(command: Command) -> io::Result<Box<dyn ChildWrapper>> {
+    CommandWrap::from(command).wrap(ProcessSession).spawn()
+}
+
+fn pid(number: u32) -> Option<Pid> {
+    Pid::from_raw(number.try_into().ok()?)
+}
+
+pub fn signal(process: u32, signal: Signal) -> bool {
+    pid(process).is_some_and(|pid| rustix::process::kill_process(pid, signal).is_ok())
+}
+
+pub fn signal_group(leader: u32, signal: Signal) -> bool {
+    pid(leader).is_some_and(|pid| rustix::process::kill_process_group(pid, signal).is_ok())
+}
+
+pub fn is_alive(process: u32) -> bool {
+    pid(process).is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
+}
+
+/// Opens a regular file to read. A FIFO or a device is refused, not waited on.
+pub fn open_regular(path: &Path) -> io::Result<(File, std::fs::Metadata)> {
+    let no_wait = OFlags::NONBLOCK.bits().cast_signed();
+    let file = OpenOptions::new().read(true).custom_flags(no_wait).open(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    Ok((file, metadata))
+}
+
+/// Ctrl-C, a polite kill, and a terminal that closed.
+pub struct EndSignals([tokio::signal::unix::Signal; 3]);
+
+impl EndSignals {
+    pub fn listen() -> io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::hangup())?,
+        ]))
+    }
+
+    pub async fn next(&mut self) {
+        let [interrupt, terminate, hangup] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    }
+}

@@ -1,0 +1,310 @@
+//! One try at one session: look again, write the intent, send once, and follow the turn.
+
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use tokio::{
+    sync::mpsc::UnboundedSender,
+    time::{Instant, sleep, timeout_at},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Delivery, Item, Outcome, Step, Update, model_choice, step,
+    tracker::{self, End, Tracker},
+};
+use crate::{
+    Result,
+    host::{self, Client, Mode, Mux, follow::Following},
+    session::{CURRENT_FORMAT, RESUME_REQUEST, Session, Verdict, time},
+    state::{
+        Setup,
+        journal::{Action, Record, Stage},
+    },
+    store::dsh::DshScanner,
+    survey,
+};
+
+/// How long a prompt from a run that was killed may still be on its way through the host.
+const IN_FLIGHT: Duration = Duration::from_secs(2);
+/// DSH writes a batch of rows 200 ms after the first.
+const FLUSH: Duration = Duration::from_millis(400);
+
+/// What the tries of one batch share.
+pub struct Shared {
+    pub setup: Setup,
+    pub scanner: Mutex<DshScanner>,
+    pub updates: UnboundedSender<(usize, Update)>,
+    pub follow_to_end: bool,
+    pub stop_sending: CancellationToken,
+    pub leave: CancellationToken,
+}
+
+pub enum Ran {
+    Done(Outcome),
+    /// The host went away. The tracker says how far the prompt had come.
+    Lost(Option<Tracker>),
+}
+
+pub struct Attempt {
+    pub shared: Arc<Shared>,
+    pub client: Client,
+    pub mux: Mux,
+    pub row: usize,
+    pub item: Item,
+    pub step: Step,
+    /// Sub-agents that are to follow this session.
+    pub children: Vec<Session>,
+    /// Set when only the connection was lost, and the turn is to be followed on.
+    pub tracker: Option<Tracker>,
+    pub accepted: bool,
+}
+
+impl Attempt {
+    pub async fn run(mut self) -> Ran {
+        let outcome = match self.carry_out().await {
+            Ok(outcome) => outcome,
+            Err(error) if error.is(host::LOST) => {
+                if !self.accepted {
+                    self.note(Stage::Lost, &error.message);
+                }
+                return Ran::Lost(self.tracker);
+            }
+            Err(error) if ["running", "changed", "prompt-gone"].contains(&&*error.code) => {
+                Outcome::Skipped(error)
+            }
+            Err(error) if error.is("stopped") => Outcome::Unsent(error),
+            Err(error) => Outcome::Failed(error),
+        };
+        match &outcome {
+            Outcome::Ended(_) => self.note(Stage::Ended, &outcome.to_string()),
+            Outcome::Failed(error) => self.note(Stage::Failed, &error.message),
+            Outcome::Skipped(error) => self.note(Stage::Skipped, &error.message),
+            Outcome::Sent | Outcome::Answering | Outcome::Unsent(_) => {}
+        }
+        Ran::Done(outcome)
+    }
+
+    async fn carry_out(&mut self) -> Result<Outcome> {
+        let following = match self.tracker.as_ref().map(|tracker| tracker.next_seq) {
+            Some(from) => {
+                let following = self.open(from).await?;
+                if following.opened_at < from {
+                    self.tracker = None;
+                    return Err(self.client.lost());
+                }
+                following
+            }
+            None => self.send().await?,
+        };
+        self.follow(following).await
+    }
+
+    async fn open(&self, from: u64) -> Result<Following> {
+        Following::open(&self.client, &self.mux, &self.item.session.id, self.item.through(), from).await
+    }
+
+    async fn send(&mut self) -> Result<Following> {
+        self.tell(Update::Restoring);
+        let stop = self.shared.stop_sending.clone();
+        let prepared = stop.run_until_cancelled(self.prepare()).await.ok_or_else(|| error!("stopped"))?;
+        let (session, earlier, following) = prepared?;
+        if !self.tracker.as_ref().is_some_and(Tracker::has_arrived) {
+            if let Some(model) = self.item.new_model() {
+                model_choice::select(&self.shared.setup, &self.client, &session.id, model).await?;
+            }
+            self.write_intent(&session).await?;
+            self.deliver(earlier.as_ref()).await?;
+        }
+        self.accepted = true;
+        self.note(Stage::Sent, "");
+        self.tell(Update::Sent);
+        Ok(following)
+    }
+
+    /// Gives the session as it is now, an earlier intent that never reached its log, and its stream.
+    async fn prepare(&mut self) -> Result<(Session, Option<Record>, Following)> {
+        let is_message = self.step.delivery == Delivery::Message;
+        let session = if is_message { self.item.session.clone() } else { self.look_again().await? };
+        let history = self.shared.setup.journal().history()?;
+        let earlier =
+            history.undelivered(&session).filter(|it| !is_message && it.stage == Stage::Intent).cloned();
+        if let Some(parent) = self.item.through() {
+            self.client.restore(parent).await?;
+        }
+        // Migration numbers a log afresh, so an old log's seqs mean nothing to the host.
+        let from_disk = session.format == CURRENT_FORMAT && !is_message;
+        let mut following = self.open(if from_disk { session.next_seq } else { u64::MAX }).await?;
+        let from = if from_disk { session.next_seq.min(following.opened_at) } else { following.opened_at };
+        let is_busy = tracker::is_mid_turn(following.recent.iter().map(|event| event.get()));
+
+        // The same id again lets DSH drop a repeat, should the first still turn up.
+        let request_id =
+            earlier.as_ref().and_then(|it| it.request_id.clone()).unwrap_or_else(|| self.new_request_id());
+        let queued =
+            session.work.waiting.iter().filter(|it| from_disk && !it.steers && !it.taken_out).count();
+        let mut tracker = Tracker::new(request_id, from, queued);
+        let is_recent =
+            earlier.as_ref().is_some_and(|it| time::now() - it.at < 5 * time::MINUTE) && session.is_live();
+        let deadline = Instant::now() + if is_recent { IN_FLIGHT } else { Duration::ZERO };
+        let mut others_spoke = false;
+        while !tracker.has_arrived() && (following.has_backlog() || Instant::now() < deadline) {
+            let Ok(live) = timeout_at(deadline, following.next()).await else { break };
+            let live = live?;
+            others_spoke |= tracker::starts_turn(&live);
+            tracker.see(live, &mut |_| {});
+        }
+        if !tracker.has_arrived() && !is_message && (is_busy || others_spoke) {
+            return Err(if is_busy { error!("running") } else { error!("changed") });
+        }
+        self.tracker = Some(tracker);
+        Ok((session, earlier, following))
+    }
+
+    async fn read(&self) -> Option<Session> {
+        let (shared, log) = (self.shared.clone(), self.item.session.path.clone());
+        crate::off_thread(move || {
+            let read = shared.scanner.lock().unwrap_or_else(PoisonError::into_inner).read_one(log.parent()?);
+            let mut session = read?;
+            survey::overlay(&shared.setup, std::slice::from_mut(&mut session));
+            Some(session)
+        })
+        .await
+    }
+
+    /// The plan may be minutes old. Nothing is sent to a session that has moved since.
+    async fn look_again(&self) -> Result<Session> {
+        let mut read = self.read().await;
+        // A host that has just loaded a killed session holds its lock before it has closed the turn.
+        if read.as_ref().is_some_and(|session| session.verdict() == Verdict::Running) {
+            sleep(FLUSH).await;
+            read = self.read().await;
+        }
+        let (now, then) = (read.ok_or_else(|| error!("log-gone"))?, &self.item.session);
+        let progress = |it: &Session| {
+            (
+                it.turns,
+                it.work.last_request.clone(),
+                it.work.waiting.iter().map(|it| it.id.clone()).collect::<Vec<_>>(),
+            )
+        };
+        match now.verdict() {
+            Verdict::Running => Err(error!("running")),
+            _ if progress(&now) != progress(then) || now.paused != then.paused => Err(error!("changed")),
+            _ => step::check_open(&now, &self.item.choice).map(|()| now),
+        }
+    }
+
+    fn new_request_id(&self) -> String {
+        let is_users_own = match &self.step.delivery {
+            Delivery::Requeue(prompt) => !prompt.is_resume_prompt(),
+            delivery => *delivery == Delivery::Message,
+        };
+        format!("{}{}", if is_users_own { "" } else { RESUME_REQUEST }, uuid::Uuid::new_v4())
+    }
+
+    async fn write_intent(&self, session: &Session) -> Result<()> {
+        // Once the parent answers, its log no longer shows that it lost them.
+        let planned = self.children.iter().map(|child| Record {
+            after: child.work.last_request.clone(),
+            ..Record::new(&child.id, Action::Revive, Stage::Planned, "")
+        });
+        let intent = Record {
+            after: session.work.last_request.clone(),
+            replaces: if let Delivery::Requeue(prompt) = &self.step.delivery {
+                Some(prompt.id.clone())
+            } else {
+                None
+            },
+            ..self.record(Stage::Intent, &self.step.text)
+        };
+        let (journal, records) = (self.shared.setup.journal(), planned.chain([intent]).collect::<Vec<_>>());
+        crate::off_thread(move || records.iter().try_for_each(|record| journal.append(record))).await
+    }
+
+    async fn deliver(&mut self, earlier: Option<&Record>) -> Result<()> {
+        let (client, id, text) = (&self.client, &self.item.session.id, &self.step.text);
+        let Some(tracker) = &mut self.tracker else { return Ok(()) };
+        let request_id = &tracker.request_id;
+        match &self.step.delivery {
+            Delivery::Queue | Delivery::Message => client.prompt(id, request_id, Mode::Queue, text).await,
+            Delivery::Steer => client.prompt(id, request_id, Mode::Steer, text).await,
+            Delivery::Through(parent) => client.prompt_child(parent, id, request_id, text).await,
+            Delivery::Requeue(prompt) => {
+                let removed_before = earlier.is_some_and(|it| it.replaces.as_ref() == Some(&prompt.id));
+                match client.remove_waiting(id, &prompt.id).await {
+                    Err(error) if !(error.is("prompt-gone") && removed_before) => return Err(error),
+                    _ => {}
+                }
+                client
+                    .prompt(id, request_id, if prompt.steers { Mode::Steer } else { Mode::Queue }, text)
+                    .await
+            }
+            Delivery::Rearm => {
+                tracker.await_any_turn();
+                self.step.rearm_goal = false;
+                client.command(id, REARM).await.map(drop)
+            }
+        }
+    }
+
+    async fn follow(&mut self, mut following: Following) -> Result<Outcome> {
+        loop {
+            let Some(tracker) = &mut self.tracker else { return Err(self.client.lost()) };
+            let Some(live) = self.shared.leave.run_until_cancelled(following.next()).await else {
+                return Ok(if tracker.answered { Outcome::Answering } else { Outcome::Sent });
+            };
+            let mut updates = Vec::new();
+            tracker.see(live?, &mut |update| updates.push(update));
+            let (answered, end) = (tracker.answered, tracker.end.clone());
+            for update in updates {
+                if update == Update::Answering {
+                    self.note(Stage::Answered, "");
+                    self.rearm_goal().await;
+                }
+                self.tell(update);
+            }
+            match end {
+                Some(End::Turn(ending)) => return Ok(Outcome::Ended(ending)),
+                Some(End::Discarded) => return Err(error!("discarded")),
+                Some(End::Restarted) => {
+                    self.tracker = None;
+                    sleep(FLUSH).await;
+                    return Err(self.client.lost());
+                }
+                None if answered && !self.shared.follow_to_end => return Ok(Outcome::Answering),
+                None => {}
+            }
+        }
+    }
+
+    /// Only once the model answers, so that a dead key cannot use up the goal's rounds.
+    async fn rearm_goal(&mut self) {
+        if std::mem::take(&mut self.step.rearm_goal)
+            && let Err(error) = self.client.command(&self.item.session.id, REARM).await
+        {
+            self.tell(Update::Warning(error));
+        }
+    }
+
+    fn record(&self, stage: Stage, detail: &str) -> Record {
+        let action = if self.step.delivery == Delivery::Message { Action::Message } else { Action::Revive };
+        let request_id = self.tracker.as_ref().map(|tracker| tracker.request_id.clone());
+        Record { request_id, ..Record::new(&self.item.session.id, action, stage, detail) }
+    }
+
+    /// Safety rests on the intent alone, so a failure to note what followed stops nothing.
+    fn note(&self, stage: Stage, detail: &str) {
+        if let Err(error) = self.shared.setup.journal().append(&self.record(stage, detail)) {
+            self.tell(Update::Warning(error));
+        }
+    }
+
+    fn tell(&self, update: Update) {
+        let _ = self.shared.updates.send((self.row, update));
+    }
+}
+
+const REARM: &str = "/goal resume";

@@ -1,0 +1,55 @@
+//! What a host and the process table say in advance about a revive. Asking changes nothing.
+
+use std::borrow::Borrow;
+
+use super::Item;
+use crate::{
+    Error,
+    host::{Catalog, Client},
+    platform,
+    session::Session,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Forecast {
+    pub catalog: Option<Catalog>,
+    /// Processes that hold sessions and are not the host that we would use.
+    rivals: Vec<u32>,
+}
+
+/// The processes that have any of these sessions loaded.
+pub fn holders<S: Borrow<Session>>(sessions: &[S]) -> Vec<u32> {
+    let mut holders: Vec<_> = sessions.iter().filter_map(|session| session.borrow().holder).collect();
+    holders.sort_unstable();
+    holders.dedup();
+    holders
+}
+
+impl Forecast {
+    pub async fn gather(client: Option<&Client>, holders: &[u32]) -> Self {
+        let is_rival = |holder: &u32| {
+            platform::listening_ports(*holder)
+                .is_some_and(|ports| client.map_or(ports.is_empty(), |host| !ports.contains(&host.port())))
+        };
+        let rivals = holders.iter().copied().filter(is_rival).collect();
+        let catalog = match client {
+            Some(client) => client.catalog().await.ok(),
+            None => None,
+        };
+        Self { catalog, rivals }
+    }
+
+    pub fn failure(&self, item: &Item) -> Option<Error> {
+        if let Some(pid) = item.session.holder.filter(|holder| self.rivals.contains(holder)) {
+            return Some(Error::new("held", error!("held-by", pid = pid).message));
+        }
+        let catalog = self.catalog.as_ref()?;
+        if let Some(preset) = item.session.preset.as_ref().filter(|it| !catalog.presets.contains(it)) {
+            return Some(error!("preset-gone", preset = preset));
+        }
+        // A provider may still serve a model that it no longer lists, so that much can be forced.
+        let model = item.model().filter(|model| !catalog.models.contains(model))?;
+        let may_work = item.new_model().is_none() && catalog.providers.contains(&model.provider);
+        (!(may_work && item.choice.force)).then(|| error!("model-gone", model = model))
+    }
+}

@@ -1,0 +1,172 @@
+//! Decides when the next session of a batch may start, and when the batch must stop.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use super::{Outcome, Wait, progress::explain};
+use crate::{Error, session::Ending};
+
+/// The host restores on one thread, so more at once would only delay the first answers.
+const MOST_RESTORING: usize = 8;
+const LIKE_FAILURES: usize = 3;
+const FIRST_SPACING: Duration = Duration::from_secs(2);
+const LONGEST_SPACING: Duration = Duration::from_secs(30);
+
+#[derive(Debug, PartialEq)]
+pub enum Gate {
+    Go,
+    /// `None` is the ordinary wait for a restore to finish.
+    Wait(Option<Wait>),
+    Closed(Error),
+}
+
+/// What the machine looks like now.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Load {
+    pub restoring: usize,
+    pub short_of_memory: bool,
+    pub at_max_running: bool,
+}
+
+#[derive(Debug, Default)]
+struct Provider {
+    /// Its model has answered, and nothing has failed since.
+    proven: bool,
+    unanswered: usize,
+    closed: Option<Error>,
+}
+
+#[derive(Debug, Default)]
+pub struct Pacer {
+    providers: HashMap<String, Provider>,
+    streak: Option<(String, usize)>,
+    halted: Option<Error>,
+    spacing: Duration,
+    not_before: Option<Instant>,
+}
+
+impl Pacer {
+    pub fn gate(&self, provider: &str, load: Load, now: Instant) -> Gate {
+        let provider = self.providers.get(provider);
+        if let Some(why) = self.halted.as_ref().or(provider.and_then(|it| it.closed.as_ref())) {
+            Gate::Closed(why.clone())
+        } else if self.not_before.is_some_and(|at| now < at) {
+            Gate::Wait(Some(Wait::RateLimit))
+        } else if provider.is_some_and(|it| !it.proven && it.unanswered > 0) {
+            Gate::Wait(Some(Wait::FirstAnswer))
+        } else if load.at_max_running {
+            Gate::Wait(Some(Wait::Slot))
+        } else if load.short_of_memory {
+            Gate::Wait(Some(Wait::Memory))
+        } else if load.restoring >= MOST_RESTORING {
+            Gate::Wait(None)
+        } else {
+            Gate::Go
+        }
+    }
+
+    pub fn started(&mut self, provider: &str, now: Instant) {
+        self.provider(provider).unanswered += 1;
+        self.not_before = Some(now + self.spacing);
+    }
+
+    pub fn answered(&mut self, provider: &str) {
+        let provider = self.provider(provider);
+        provider.unanswered = provider.unanswered.saturating_sub(1);
+        provider.proven = true;
+        self.streak = None;
+        self.spacing = Some(self.spacing * 3 / 4).filter(|it| *it >= FIRST_SPACING / 4).unwrap_or_default();
+    }
+
+    pub fn rate_limited(&mut self, now: Instant) {
+        // Many sessions report the same moment of pressure, which counts once.
+        if self.not_before.is_none_or(|at| now >= at) {
+            self.spacing = (self.spacing * 2).clamp(FIRST_SPACING, LONGEST_SPACING);
+        }
+        self.not_before = Some(now + self.spacing);
+    }
+
+    /// A session is over, or lost with `None`. Gives the reason if that stops others from starting.
+    pub fn finished(&mut self, name: &str, answered: bool, outcome: Option<&Outcome>) -> Option<Error> {
+        let provider = self.provider(name);
+        provider.unanswered = provider.unanswered.saturating_sub(usize::from(!answered));
+        let (kind, why) = match outcome? {
+            Outcome::Ended(Ending::Failed(failure)) if failure.is_account() => {
+                let why = error!("provider-closed", provider = name, why = explain(failure));
+                return provider.closed.replace(why.clone()).is_none().then_some(why);
+            }
+            Outcome::Ended(Ending::Failed(failure)) => (failure.code.clone(), explain(failure)),
+            Outcome::Ended(Ending::Blocked) => ("blocked".to_owned(), error!("turn-blocked")),
+            Outcome::Failed(error) => (error.code.clone(), error.clone()),
+            _ => return None,
+        };
+        // One at a time again, so that a third like failure costs three turns and not thirty.
+        provider.proven = false;
+        let length = self.streak.take().filter(|(last, _)| *last == kind).map_or(1, |(_, length)| length + 1);
+        self.streak = Some((kind, length));
+        (length >= LIKE_FAILURES && self.halted.is_none())
+            .then(|| self.halted.insert(error!("like-failures", why = why)).clone())
+    }
+
+    pub fn halt(&mut self, why: Error) {
+        self.halted.get_or_insert(why);
+    }
+
+    fn provider(&mut self, name: &str) -> &mut Provider {
+        self.providers.entry(name.to_owned()).or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::session::Failure;
+
+    fn failed(code: &str) -> Outcome {
+        Outcome::Ended(Ending::Failed(Failure { code: code.into(), ..Failure::default() }))
+    }
+
+    #[test]
+    fn each_provider_waits_for_its_own_first_answer() {
+        let (mut pacer, now) = (Pacer::default(), Instant::now());
+        pacer.started("a", now);
+        assert_eq!(pacer.gate("a", Load::default(), now), Gate::Wait(Some(Wait::FirstAnswer)));
+        assert_eq!(pacer.gate("b", Load::default(), now), Gate::Go);
+        pacer.answered("a");
+        pacer.started("a", now);
+        assert_eq!(pacer.gate("a", Load::default(), now), Gate::Go);
+    }
+
+    #[test]
+    fn an_empty_balance_closes_only_its_provider() {
+        let (mut pacer, now) = (Pacer::default(), Instant::now());
+        pacer.started("a", now);
+        assert!(pacer.finished("a", false, Some(&failed("QUOTA"))).is_some());
+        assert!(matches!(pacer.gate("a", Load::default(), now), Gate::Closed(_)));
+        assert_eq!(pacer.gate("b", Load::default(), now), Gate::Go);
+    }
+
+    #[test]
+    fn only_like_failures_in_a_row_halt() {
+        let mut pacer = Pacer::default();
+        let halts = ["SERVER", "SERVER", "TIMEOUT", "SERVER", "SERVER", "SERVER"]
+            .map(|code| pacer.finished("a", false, Some(&failed(code))).is_some());
+        assert_eq!(halts, [false, false, false, false, false, true]);
+    }
+
+    #[test]
+    fn a_rate_limit_spaces_out_every_provider_until_answers_come() {
+        let (mut pacer, now) = (Pacer::default(), Instant::now());
+        pacer.rate_limited(now);
+        assert_eq!(pacer.gate("b", Load::default(), now), Gate::Wait(Some(Wait::RateLimit)));
+        let later = now + FIRST_SPACING;
+        assert_eq!(pacer.gate("b", Load::default(), later), Gate::Go);
+        pacer.started("b", later);
+        assert_eq!(pacer.gate("c", Load::default(), later), Gate::Wait(Some(Wait::RateLimit)));
+        (0..10).for_each(|_| pacer.answered("b"));
+        pacer.started("b", later);
+        assert_eq!(pacer.gate("c", Load::default(), later), Gate::Go);
+    }
+}

@@ -1,0 +1,190 @@
+//! What a batch tells its face while it runs, and at its end.
+
+use std::{fmt, sync::Arc};
+
+use crate::{
+    Error,
+    session::{Ending, Failure, ToolCall},
+};
+
+pub type Sink = Arc<dyn Fn(Event) + Send + Sync>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    Session { id: String, update: Update },
+    Notice(Notice),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Update {
+    Queued,
+    Restoring,
+    Sent,
+    /// The model has begun to answer. This is the first proof that the revive worked.
+    Answering,
+    /// A reply starts. Words since the last `Committed` are void, or are about to be sent again.
+    Attempt,
+    Text(String),
+    Reasoning(String),
+    Committed,
+    Tool(ToolCall),
+    ToolDone {
+        failed: bool,
+    },
+    /// It waits for the user: to approve this, or with `None` to answer a question.
+    Asking(Option<String>),
+    Retrying(Failure),
+    Warning(Error),
+    Done(Outcome),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Notice {
+    StartingHost,
+    /// We started this host, and it will outlive us.
+    StartedHost(String),
+    HostLost,
+    HostBack,
+    Waiting(Wait),
+    Halted(Error),
+}
+
+/// Why the next session has not been started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    OtherBatch,
+    FirstAnswer,
+    RateLimit,
+    Memory,
+    Slot,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// The host took the prompt, and we left before the model answered.
+    Sent,
+    /// The model is answering, and the turn goes on without us.
+    Answering,
+    Ended(Ending),
+    Failed(Error),
+    /// It no longer needed the prompt.
+    Skipped(Error),
+    /// Not touched, and still in line for the next try.
+    Unsent(Error),
+}
+
+impl Outcome {
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Sent => "sent",
+            Self::Answering => "answering",
+            Self::Ended(Ending::Completed) => "completed",
+            Self::Ended(Ending::Failed(_)) => "error",
+            Self::Ended(Ending::MaxTokens) => "max-tokens",
+            Self::Ended(Ending::Aborted(_)) => "aborted",
+            Self::Ended(Ending::Blocked) => "blocked",
+            Self::Ended(_) => "ended",
+            Self::Failed(_) => "failed",
+            Self::Skipped(_) => "skipped",
+            Self::Unsent(_) => "unsent",
+        }
+    }
+
+    pub fn is_success(&self) -> bool {
+        matches!(self, Self::Answering | Self::Ended(Ending::Completed))
+    }
+
+    /// Work is still owed that the user asked for.
+    pub fn is_failure(&self) -> bool {
+        !self.is_success() && !matches!(self, Self::Skipped(_))
+    }
+
+    pub fn error(&self) -> Option<Error> {
+        match self {
+            Self::Failed(error) | Self::Skipped(error) | Self::Unsent(error) => Some(error.clone()),
+            Self::Ended(Ending::Failed(failure)) => Some(explain(failure)),
+            Self::Ended(Ending::Blocked) => Some(error!("turn-blocked")),
+            Self::Ended(ending) => ending.cause().map(|cause| Error::new(self.word(), cause)),
+            Self::Sent | Self::Answering => None,
+        }
+    }
+}
+
+/// A turn's failure, with what to do about it.
+pub fn explain(failure: &Failure) -> Error {
+    match &*failure.code {
+        "QUOTA" => error!("quota", failure = failure),
+        "MISSING_CREDENTIAL" => error!("no-key"),
+        _ if failure.is_account() => error!("auth", failure = failure),
+        _ if failure.is_passing() => error!("passing", failure = failure),
+        _ if failure.is_context_full() => error!("turn-context-full"),
+        _ => error!("turn-failed", failure = failure),
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&match (self, self.error()) {
+            (Self::Skipped(why), _) => say!("outcome.skipped", why = why),
+            (Self::Unsent(why), _) => say!("outcome.unsent", why = why),
+            (_, Some(error)) => error.message,
+            (Self::Sent, _) => say!("outcome.sent"),
+            (Self::Answering, _) => say!("outcome.answering"),
+            _ => say!("outcome.completed"),
+        })
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&match self {
+            Self::StartingHost => say!("notice.starting-host"),
+            Self::StartedHost(address) => say!("notice.started-host", address = address),
+            Self::HostLost => say!("notice.host-lost"),
+            Self::HostBack => say!("notice.host-back"),
+            Self::Waiting(Wait::OtherBatch) => say!("notice.other-batch"),
+            Self::Waiting(Wait::FirstAnswer) => say!("notice.first-answer"),
+            Self::Waiting(Wait::RateLimit) => say!("notice.rate-limit"),
+            Self::Waiting(Wait::Memory) => say!("notice.memory"),
+            Self::Waiting(Wait::Slot) => say!("notice.slot"),
+            Self::Halted(why) => say!("notice.halted", why = why),
+        })
+    }
+}
+
+/// How each row of a plan came out.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub outcomes: Vec<(String, Outcome)>,
+}
+
+impl Report {
+    pub fn count(&self, wanted: impl Fn(&Outcome) -> bool) -> usize {
+        self.outcomes.iter().filter(|(_, outcome)| wanted(outcome)).count()
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.count(Outcome::is_failure) > 0
+    }
+
+    /// How many were revived, are unanswered, failed, were skipped and were not sent.
+    pub fn tally(&self) -> [(&'static str, usize); 5] {
+        let of = |word| self.count(|outcome| outcome.word() == word);
+        let failed = self.count(Outcome::is_failure) - of("sent") - of("unsent");
+        [
+            ("revived", self.count(Outcome::is_success)),
+            ("sent", of("sent")),
+            ("failed", failed),
+            ("skipped", of("skipped")),
+            ("unsent", of("unsent")),
+        ]
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = self.tally().into_iter().filter(|(word, n)| *n > 0 || *word == "revived");
+        let parts: Vec<_> = shown.map(|(word, n)| say!(format!("tally.{word}"), n = n)).collect();
+        out.write_str(&parts.join(" · "))
+    }
+}

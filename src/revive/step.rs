@@ -1,0 +1,94 @@
+//! Decides what exactly to send to one session, or why nothing can be.
+
+use super::{Choice, prompt};
+use crate::{
+    Result,
+    session::{Ending, Kind, Prompt, Session, Source, Verdict},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub delivery: Delivery,
+    pub text: String,
+    pub rearm_goal: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Delivery {
+    /// A resume prompt in a turn of its own.
+    Queue,
+    /// A resume prompt ahead of the waiting ones, so the cut-off work comes before them.
+    Steer,
+    /// Only a new prompt wakes DSH's inbox. To add none, the last one is taken out and sent again.
+    Requeue(Prompt),
+    /// No prompt: the goal's next round is the work.
+    Rearm,
+    /// To a sub-agent, through the parent with this id.
+    Through(String),
+    /// The user's own words, to a session in any state.
+    Message,
+}
+
+impl Delivery {
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Queue => "prompt",
+            Self::Steer => "prompt-then-waiting",
+            Self::Requeue(_) => "run-waiting",
+            Self::Rearm => "rearm-goal",
+            Self::Through(_) => "through-parent",
+            Self::Message => "message",
+        }
+    }
+}
+
+/// What stops any prompt, the user's own included.
+pub fn check_open(session: &Session, choice: &Choice) -> Result<()> {
+    if session.source != Source::Dsh {
+        return Err(error!("not-dsh-session", id = session.short_id()));
+    }
+    match session.obstacle() {
+        // Another model may have room, and DSH may compact its way out.
+        Some(full) if full.is("context-full") && (choice.force || choice.model.is_some()) => Ok(()),
+        Some(obstacle) => Err(obstacle),
+        None => Ok(()),
+    }
+}
+
+pub fn decide(session: &Session, choice: &Choice) -> Result<Step> {
+    let verdict = session.verdict();
+    match verdict {
+        Verdict::Running => return Err(error!("running")),
+        Verdict::Paused => return Err(error!("paused", id = session.short_id())),
+        _ => check_open(session, choice)?,
+    }
+    if !session.is_revivable() && verdict != Verdict::Other {
+        return Err(error!("nothing-to-revive", verdict = session.verdict_word(), id = session.short_id()));
+    }
+    let work = &session.work;
+    let resume = || prompt::resume_prompt(session, choice.prompt.as_deref(), choice.resend_dropped);
+    let rearm_goal = work.disarmed_goal.is_some() && !session.was_stopped_on_purpose();
+    if session.kind == Kind::Subagent {
+        let parent = session.parent.clone().filter(|_| work.continuable);
+        let parent = parent.ok_or_else(|| error!("one-shot-subagent"))?;
+        return Ok(Step { delivery: Delivery::Through(parent), text: resume(), rearm_goal: false });
+    }
+    let is_over = matches!(session.ending, Ending::None | Ending::Completed | Ending::Blocked);
+    let only_waiting =
+        is_over || session.was_stopped_on_purpose() || work.waiting.iter().any(Prompt::is_resume_prompt);
+    let (delivery, text) = match work.waiting.last() {
+        Some(last) if only_waiting && last.has_attachments => (Delivery::Steer, prompt::nudge(session)),
+        Some(last) if only_waiting => (Delivery::Requeue(last.clone()), last.text.clone()),
+        Some(_) => (Delivery::Steer, resume()),
+        None if verdict == Verdict::Completed && !needs_telling(session) && rearm_goal => {
+            (Delivery::Rearm, String::new())
+        }
+        None => (Delivery::Queue, resume()),
+    };
+    Ok(Step { delivery, text, rearm_goal })
+}
+
+/// Whether a completed session lost something that will not come back by itself.
+pub fn needs_telling(session: &Session) -> bool {
+    !session.work.lost_jobs.is_empty() || session.work.lost_children.iter().any(|child| !child.continuable)
+}

@@ -1,0 +1,151 @@
+//! Plain data and rules about sessions. Nothing here does I/O.
+
+mod cause;
+mod damage;
+mod ending;
+mod json;
+mod lookup;
+mod order;
+mod query;
+mod ready;
+mod secrets;
+pub mod text;
+pub mod time;
+mod transcript;
+mod verdict;
+mod work;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub use damage::Damage;
+pub use ending::{Activity, Ending, Failure, Stopper};
+pub use json::SessionJson;
+pub use lookup::{find, short_id};
+pub use order::{Column, Order};
+pub use query::Query;
+pub use ready::{Hold, Readiness};
+pub use secrets::mask;
+pub use time::Millis;
+pub use transcript::{Entry, Role};
+pub use verdict::Verdict;
+pub use work::{Goal, LostChild, Prompt, RESUME_REQUEST, ToolCall, Work};
+
+/// The log format that the supported DSH writes.
+pub const CURRENT_FORMAT: u32 = 4;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    #[default]
+    Dsh,
+    Codex,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Kind {
+    #[default]
+    Root,
+    Fork,
+    Subagent,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Model {
+    pub provider: String,
+    pub model: String,
+}
+
+impl std::fmt::Display for Model {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.provider.as_str() {
+            "" => out.write_str(&self.model),
+            provider => write!(out, "{provider}/{}", self.model),
+        }
+    }
+}
+
+impl std::str::FromStr for Model {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> crate::Result<Self> {
+        match text.trim().split_once('/') {
+            Some((provider, model)) if !provider.is_empty() && !model.is_empty() => {
+                Ok(Self { provider: provider.to_owned(), model: model.to_owned() })
+            }
+            _ => Err(error!("bad-model", text = text)),
+        }
+    }
+}
+
+/// One session: what its log says, and the marks laid over that at each scan.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Session {
+    pub id: String,
+    pub source: Source,
+    pub kind: Kind,
+    pub parent: Option<String>,
+    pub path: PathBuf,
+    /// The generation of a DSH log.
+    pub format: u32,
+    /// The log's size on disk.
+    pub bytes: u64,
+    pub title: Option<String>,
+    /// The model that the next request would use.
+    pub model: Option<Model>,
+    pub preset: Option<String>,
+    pub cwd: Option<String>,
+    pub created_at: Option<Millis>,
+    pub last_active_at: Option<Millis>,
+    pub last_completed_at: Option<Millis>,
+    pub user_messages: u64,
+    /// Turns of its own, so without those that a fork inherited.
+    pub turns: u64,
+    pub tokens: Option<u64>,
+    /// The size of the last request and its reply, which the next request carries again.
+    pub context_tokens: Option<u64>,
+    pub context_window: Option<u64>,
+    pub writes_chinese: bool,
+    /// The `seq` that DSH gives the next event.
+    pub next_seq: u64,
+    pub ending: Ending,
+    pub work: Work,
+    pub damage: Option<Damage>,
+
+    /// The process that has the session loaded; 0 if the system does not say which.
+    pub holder: Option<u32>,
+    pub archived: bool,
+    pub paused: bool,
+    pub directory_gone: bool,
+    /// The DSH session that took this one's work over.
+    pub handed_to: Option<String>,
+}
+
+impl Session {
+    /// Loaded in a running host, busy or not.
+    pub fn is_live(&self) -> bool {
+        self.holder.is_some()
+    }
+
+    /// The title, else the id, safe to print on one line.
+    pub fn name(&self) -> String {
+        text::line(self.title.as_deref().unwrap_or(&self.id))
+    }
+
+    /// The last part of the working directory.
+    pub fn project(&self) -> Option<&str> {
+        let cwd = self.cwd.as_deref()?;
+        Some(Path::new(cwd).file_name().and_then(|name| name.to_str()).unwrap_or(cwd))
+    }
+
+    pub fn model_name(&self) -> Option<&str> {
+        self.model.as_ref().map(|model| model.model.as_str())
+    }
+
+    pub fn short_id(&self) -> String {
+        short_id(&self.id, self.source)
+    }
+}

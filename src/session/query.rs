@@ -1,0 +1,165 @@
+//! The search language that the dashboard and `list` share.
+
+use nucleo_matcher::{
+    Config, Matcher, Utf32Str,
+    pattern::{Atom, AtomKind, CaseMatching, Normalization},
+};
+
+use super::{Kind, Millis, Readiness, Session, Verdict, time};
+use crate::Result;
+
+/// Every term must match. A comma inside a term offers alternatives, and `-` negates it.
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    terms: Vec<(bool, Vec<Term>)>,
+    /// Phrases to look for inside messages, in lower case. That takes reading the logs.
+    pub phrases: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+enum Term {
+    Word(String, Atom),
+    Verdict(Vec<Verdict>),
+    Model(String),
+    Preset(String),
+    Dir(String),
+    Since(Millis),
+    Is(Mark),
+}
+
+#[derive(Clone, Copy, Debug, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+enum Mark {
+    Ready,
+    Revivable,
+    Live,
+    Archived,
+    Damaged,
+    Fork,
+    Subagent,
+}
+
+const LONGEST_QUERY: usize = 1000;
+
+impl Query {
+    pub fn parse(typed: &str) -> Result<Self> {
+        if typed.chars().count() > LONGEST_QUERY {
+            return Err(error!("query-too-long", limit = LONGEST_QUERY));
+        }
+        let mut query = Self::default();
+        for word in words(&typed.to_lowercase()) {
+            let negated = word.len() > 1 && word.starts_with('-');
+            let word = &word[usize::from(negated)..];
+            let choices = match word.split_once(':') {
+                Some(("text", _)) if negated => return Err(error!("query-negated-text")),
+                Some(("text", phrase)) => {
+                    query.phrases.extend((!phrase.is_empty()).then(|| phrase.to_owned()));
+                    continue;
+                }
+                Some((field @ ("verdict" | "model" | "preset" | "dir" | "since" | "is"), values)) => {
+                    let values = values.split(',').filter(|value| !value.is_empty());
+                    values.map(|value| Term::field(field, value)).collect::<Result<_>>()?
+                }
+                _ => vec![Term::word(word)],
+            };
+            if !choices.is_empty() {
+                query.terms.push((negated, choices));
+            }
+        }
+        Ok(query)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty() && self.phrases.is_empty()
+    }
+
+    /// A test of everything but [`phrases`](Self::phrases).
+    pub fn matcher<'a>(&'a self, readiness: &'a Readiness) -> impl FnMut(&Session) -> bool + 'a {
+        let mut fuzzy = None;
+        move |session| {
+            self.terms.iter().all(|(negated, choices)| {
+                choices.iter().any(|term| term.matches(session, readiness, &mut fuzzy)) != *negated
+            })
+        }
+    }
+}
+
+impl Term {
+    fn word(word: &str) -> Self {
+        let atom = Atom::new(word, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false);
+        Self::Word(word.to_owned(), atom)
+    }
+
+    fn field(field: &str, value: &str) -> Result<Self> {
+        Ok(match field {
+            "verdict" => Self::Verdict(Verdict::named(value)?),
+            "model" => Self::Model(value.to_owned()),
+            "preset" => Self::Preset(value.to_owned()),
+            "dir" => Self::Dir(value.trim_start_matches('~').trim_end_matches('/').to_owned()),
+            "since" => Self::Since(time::parse_span(value)?),
+            _ => Self::Is(value.parse().map_err(|_| {
+                let known = <Mark as strum::VariantNames>::VARIANTS.join(", ");
+                error!("query-bad-mark", word = value, known = known)
+            })?),
+        })
+    }
+
+    fn matches(
+        &self,
+        session: &Session,
+        readiness: &Readiness,
+        fuzzy: &mut Option<(Matcher, Vec<char>)>,
+    ) -> bool {
+        let has = |text: Option<&str>, part| text.is_some_and(|text| contains(text, part));
+        match self {
+            // Nearly any short word is a fuzzy match of a UUID, so an id must hold it whole.
+            Self::Word(word, atom) => {
+                let (matcher, chars) =
+                    fuzzy.get_or_insert_with(|| (Matcher::new(Config::DEFAULT), Vec::new()));
+                let mut names = [session.title.as_deref(), session.project()].into_iter().flatten();
+                let id = match session.id.strip_prefix("session-") {
+                    Some(bare) if !word.starts_with("session-") => bare,
+                    _ => &session.id,
+                };
+                names.any(|name| atom.score(Utf32Str::new(name, chars), matcher).is_some())
+                    || contains(id, word)
+            }
+            Self::Verdict(verdicts) => verdicts.contains(&session.verdict()),
+            Self::Model(part) if part.contains('/') => {
+                session.model.as_ref().is_some_and(|model| contains(&model.to_string(), part))
+            }
+            Self::Model(part) => has(session.model_name(), part),
+            Self::Preset(part) => has(session.preset.as_deref(), part),
+            Self::Dir(part) => has(session.cwd.as_deref(), part),
+            Self::Since(length) => {
+                session.last_active_at.is_some_and(|at| readiness.now.saturating_sub(at) <= *length)
+            }
+            Self::Is(Mark::Ready) => readiness.takes(session),
+            Self::Is(Mark::Revivable) => session.is_revivable(),
+            Self::Is(Mark::Live) => session.is_live(),
+            Self::Is(Mark::Archived) => session.archived,
+            Self::Is(Mark::Damaged) => session.is_damaged(),
+            Self::Is(Mark::Fork) => session.kind == Kind::Fork,
+            Self::Is(Mark::Subagent) => session.kind == Kind::Subagent,
+        }
+    }
+}
+
+/// `part` is in lower case already.
+fn contains(text: &str, part: &str) -> bool {
+    if text.is_ascii() && !text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        text.contains(part)
+    } else {
+        text.to_lowercase().contains(part)
+    }
+}
+
+/// Splits at spaces outside double quotes. An open quote runs to the end, as while typing.
+fn words(typed: &str) -> Vec<String> {
+    let mut quoted = false;
+    let parts = typed.split(|c: char| {
+        quoted ^= c == '"';
+        c.is_whitespace() && !quoted
+    });
+    parts.map(|part| part.replace('"', "")).filter(|word| !word.is_empty()).collect()
+}

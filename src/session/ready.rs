@@ -1,0 +1,106 @@
+//! Which sessions are safe to revive in bulk, and why the others are not.
+
+use super::{Ending, Failure, Kind, Millis, Session, Source, Stopper, Verdict, time};
+use crate::Error;
+
+/// The terms on which `a`, `--all` and the plugin's button take a session.
+#[derive(Clone, Debug)]
+pub struct Readiness {
+    pub now: Millis,
+    pub max_age: Millis,
+    /// If any, only these are taken, and taken even where someone ended them on purpose.
+    pub verdicts: Vec<Verdict>,
+}
+
+/// Why a session is not ready.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Hold {
+    /// Nothing to revive, or not among the verdicts asked for.
+    NotWanted,
+    Stopped,
+    Blocked,
+    TooOld(Millis),
+    Subagent,
+    LooseEndOnly,
+    HandedOver,
+    Obstacle(Error),
+}
+
+impl Readiness {
+    pub fn takes(&self, session: &Session) -> bool {
+        session.is_revivable() && self.hold(session).is_none()
+    }
+
+    pub fn hold(&self, session: &Session) -> Option<Hold> {
+        let verdict = session.verdict();
+        let named = self.verdicts.contains(&verdict);
+        let wanted = session.is_revivable() && (named || self.verdicts.is_empty());
+        let age = self.now.saturating_sub(session.last_active_at.unwrap_or(0));
+        if !wanted || session.source != Source::Dsh {
+            Some(Hold::NotWanted)
+        } else if session.kind == Kind::Subagent {
+            Some(Hold::Subagent)
+        } else if !named && session.was_stopped_on_purpose() {
+            Some(Hold::Stopped)
+        } else if !named && session.ending == Ending::Blocked {
+            Some(Hold::Blocked)
+        } else if !named && verdict == Verdict::Completed && session.work.lost_children.is_empty() {
+            Some(Hold::LooseEndOnly)
+        } else if session.handed_to.is_some() {
+            Some(Hold::HandedOver)
+        } else if age > self.max_age {
+            Some(Hold::TooOld(self.max_age))
+        } else {
+            session.obstacle().map(Hold::Obstacle)
+        }
+    }
+}
+
+impl std::fmt::Display for Hold {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&match self {
+            Self::NotWanted => say!("hold.not-wanted"),
+            Self::Stopped => say!("hold.stopped"),
+            Self::Blocked => say!("hold.blocked"),
+            Self::TooOld(age) => say!("hold.too-old", age = time::span(*age)),
+            Self::Subagent => say!("hold.subagent"),
+            Self::LooseEndOnly => say!("hold.loose-end"),
+            Self::HandedOver => say!("hold.handed-over"),
+            Self::Obstacle(error) => error.to_string(),
+        })
+    }
+}
+
+impl Session {
+    /// Only a shutdown is known not to be someone's decision.
+    pub fn was_stopped_on_purpose(&self) -> bool {
+        matches!(self.ending, Ending::Aborted(stopper) if stopper != Stopper::Shutdown)
+    }
+
+    pub fn is_context_full(&self) -> bool {
+        let sizes = self.context_tokens.zip(self.context_window);
+        self.failure().is_some_and(Failure::is_context_full)
+            || sizes.is_some_and(|(used, window)| used >= window)
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.ending {
+            Ending::Failed(failure) => Some(failure),
+            _ => None,
+        }
+    }
+
+    /// What the disk alone shows would make a prompt fail.
+    pub fn obstacle(&self) -> Option<Error> {
+        let id = || self.short_id();
+        match (&self.damage, &self.cwd) {
+            (Some(damage), _) if damage.is_fault() => Some(error!("damaged", damage = damage, id = id())),
+            (Some(damage), _) => Some(error!("unreadable", damage = damage)),
+            _ if self.archived => Some(error!("archived")),
+            (_, None) => Some(error!("no-directory", id = id())),
+            (_, Some(cwd)) if self.directory_gone => Some(error!("directory-gone", path = cwd)),
+            _ if self.is_context_full() => Some(error!("context-full", id = id())),
+            _ => None,
+        }
+    }
+}

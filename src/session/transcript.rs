@@ -1,0 +1,65 @@
+//! What was said and done in a session, in terms that DSH and Codex share.
+
+use serde::Serialize;
+
+use super::{Millis, Source};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    User,
+    Assistant,
+    Reasoning,
+    ToolCall,
+    ToolResult,
+    /// Said by the program: how a turn ended, a compaction, a sub-agent's report.
+    Notice,
+}
+
+impl Role {
+    /// Who is speaking, in a word.
+    pub fn label(self, source: Source) -> String {
+        match self {
+            Self::User => say!("role.user"),
+            Self::Assistant if source == Source::Codex => "codex".to_owned(),
+            Self::Assistant => say!("role.assistant"),
+            Self::Reasoning => say!("role.reasoning"),
+            Self::ToolCall => say!("role.call"),
+            Self::ToolResult => say!("role.result"),
+            Self::Notice => say!("role.notice"),
+        }
+    }
+}
+
+/// Text is as the log has it. Pass it through [`text::safe`](super::text::safe) to show it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Entry {
+    pub role: Role,
+    pub at: Option<Millis>,
+    /// For a call, its arguments.
+    pub text: String,
+    /// The tool's name, on a call.
+    pub tool: Option<String>,
+    /// Pairs a call with its result.
+    pub call_id: Option<String>,
+    pub failed: bool,
+}
+
+impl Entry {
+    pub fn new(role: Role, at: Option<Millis>, text: String) -> Self {
+        Self { role, at, text, tool: None, call_id: None, failed: false }
+    }
+
+    /// Whether `text:` searches it.
+    pub fn is_message(&self) -> bool {
+        matches!(self.role, Role::User | Role::Assistant)
+    }
+
+    /// The text to show: a call as its gist, anything else whole. Safe to print.
+    pub fn shown(&self) -> String {
+        match &self.tool {
+            Some(name) => super::ToolCall::new(name, &self.text).to_string(),
+            None => super::text::safe(self.text.trim_end()),
+        }
+    }
+}

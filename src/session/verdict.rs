@@ -1,0 +1,92 @@
+//! How a session stands, in one word.
+
+use strum::{EnumString, IntoStaticStr, VariantArray};
+
+use super::{Damage, Ending, Session};
+
+/// Listed from the most to the least urgent.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, IntoStaticStr, VariantArray,
+)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum Verdict {
+    KilledMidTurn,
+    Interrupted,
+    PendingUserMessage,
+    UsageLimit,
+    Unfinished,
+    Error,
+    MaxTokens,
+    Aborted,
+    Blocked,
+    Paused,
+    Unreadable,
+    Running,
+    Other,
+    Completed,
+    Empty,
+}
+
+impl Verdict {
+    pub fn word(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn is_revivable(self) -> bool {
+        self <= Self::Blocked
+    }
+
+    /// The host died under it.
+    pub fn is_cut_off(self) -> bool {
+        matches!(self, Self::KilledMidTurn | Self::Interrupted)
+    }
+
+    /// The verdicts that a typed word names: one in full, or all that start with it.
+    pub fn named(word: &str) -> crate::Result<Vec<Self>> {
+        let typed = word.trim().to_lowercase().replace('_', "-");
+        let all = Self::VARIANTS.iter().copied();
+        let found: Vec<_> = all.clone().filter(|it| it.word().starts_with(&typed)).collect();
+        if found.is_empty() {
+            let known = all.map(Self::word).collect::<Vec<_>>().join(", ");
+            return Err(error!("bad-verdict", word = word, known = known));
+        }
+        Ok(found)
+    }
+}
+
+impl Session {
+    pub fn verdict(&self) -> Verdict {
+        if self.damage.as_ref().is_some_and(Damage::hides_everything) {
+            return Verdict::Unreadable;
+        }
+        match &self.ending {
+            _ if self.paused => Verdict::Paused,
+            Ending::Open(_) if self.is_live() => Verdict::Running,
+            Ending::Open(_) => Verdict::KilledMidTurn,
+            _ if !self.work.waiting.is_empty() => Verdict::PendingUserMessage,
+            Ending::None => Verdict::Empty,
+            Ending::Interrupted(_) => Verdict::Interrupted,
+            Ending::Completed => Verdict::Completed,
+            Ending::Aborted(_) => Verdict::Aborted,
+            Ending::Failed(_) => Verdict::Error,
+            Ending::MaxTokens => Verdict::MaxTokens,
+            Ending::Blocked => Verdict::Blocked,
+            Ending::UsageLimit { .. } => Verdict::UsageLimit,
+            Ending::Unfinished => Verdict::Unfinished,
+            Ending::Other(_) => Verdict::Other,
+        }
+    }
+
+    /// The verdict as scripts see it. An unknown kind of end keeps DSH's own word.
+    pub fn verdict_word(&self) -> &str {
+        match (self.verdict(), &self.ending) {
+            (Verdict::Other, Ending::Other(kind)) => kind,
+            (verdict, _) => verdict.word(),
+        }
+    }
+
+    pub fn is_revivable(&self) -> bool {
+        let verdict = self.verdict();
+        verdict.is_revivable() || (verdict == Verdict::Completed && self.work.has_loose_end())
+    }
+}

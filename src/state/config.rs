@@ -1,0 +1,146 @@
+//! The optional `config.toml`. `docs/config.md` describes every key.
+
+use std::{
+    collections::BTreeMap,
+    fs, io,
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Deserializer, de};
+
+use crate::{
+    Error, Result,
+    session::{Millis, time},
+};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub dsh_home: Option<PathBuf>,
+    pub sessions_dir: Option<PathBuf>,
+    pub codex_home: Option<PathBuf>,
+    pub dsh: Option<PathBuf>,
+    /// Replaces `dsh web`. We add `--no-open --port N`.
+    pub host_command: Vec<String>,
+    pub port: u16,
+    #[serde(deserialize_with = "span")]
+    pub host_wait: Millis,
+    #[serde(deserialize_with = "some_text")]
+    pub resume_prompt: Option<String>,
+    #[serde(deserialize_with = "span")]
+    pub max_age: Millis,
+    pub max_running: Option<NonZeroUsize>,
+    pub min_free_memory_mb: u64,
+    #[serde(deserialize_with = "span")]
+    pub startup_delay: Millis,
+    pub watch: Watch,
+    pub handover_budget: usize,
+    pub theme: Option<toml::Spanned<String>>,
+    pub language: Language,
+    pub mouse: bool,
+    pub bell: bool,
+    /// The keys of each action. The dashboard checks them, and names the line of a bad one.
+    pub keys: BTreeMap<toml::Spanned<String>, Vec<String>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Watch {
+    #[serde(deserialize_with = "span")]
+    pub max_age: Millis,
+    #[serde(deserialize_with = "span")]
+    pub retry_delay: Millis,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    #[default]
+    Auto,
+    En,
+    #[serde(alias = "zh-CN")]
+    Zh,
+}
+
+impl Language {
+    /// Makes this the language of everything that the process says from now on.
+    pub fn apply(self) {
+        let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].iter().filter_map(|name| std::env::var(name).ok());
+        let by_locale =
+            || locale.into_iter().find(|value| !value.is_empty()).is_some_and(|it| it.starts_with("zh"));
+        rust_i18n::set_locale(if self == Self::Zh || (self == Self::Auto && by_locale()) {
+            "zh"
+        } else {
+            "en"
+        });
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            dsh_home: None,
+            sessions_dir: None,
+            codex_home: None,
+            dsh: None,
+            host_command: Vec::new(),
+            port: 3080,
+            host_wait: 10 * time::MINUTE,
+            resume_prompt: None,
+            max_age: 7 * time::DAY,
+            max_running: None,
+            min_free_memory_mb: 512,
+            startup_delay: 5 * time::SECOND,
+            watch: Watch::default(),
+            handover_budget: 8000,
+            theme: None,
+            language: Language::Auto,
+            mouse: true,
+            bell: true,
+            keys: BTreeMap::new(),
+        }
+    }
+}
+
+impl Default for Watch {
+    fn default() -> Self {
+        Self { max_age: time::DAY, retry_delay: 30 * time::SECOND }
+    }
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        match fs::read_to_string(path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
+                Err(error!("not-utf8", path = path.display()))
+            }
+            text => toml::from_str(&text.map_err(Error::reading(path))?)
+                .map_err(|fault| fault_at(path, fault.span().map_or(0, |at| at.start), fault.message())),
+        }
+    }
+}
+
+/// An error that names the line of a TOML file on which this byte lies.
+pub fn fault_at(path: &Path, offset: usize, cause: &str) -> Error {
+    let bytes = fs::read(path).unwrap_or_default();
+    let line = 1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count();
+    error!("config", path = path.display(), line = line, cause = cause.trim_end_matches('.'))
+}
+
+/// `"2h"`, or a number of seconds.
+pub fn span<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Millis, D::Error> {
+    let typed = match toml::Value::deserialize(deserializer)? {
+        toml::Value::String(text) => text,
+        seconds => format!("{seconds}s"),
+    };
+    time::parse_span(&typed).map_err(de::Error::custom)
+}
+
+fn some_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    match String::deserialize(deserializer)? {
+        blank if blank.trim().is_empty() => Err(de::Error::custom(error!("blank-prompt"))),
+        text => Ok(Some(text)),
+    }
+}

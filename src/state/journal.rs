@@ -1,0 +1,177 @@
+//! The record of everything that we did to a home: one JSON line each, only ever appended.
+
+use std::{
+    collections::HashMap,
+    fs::{self, OpenOptions},
+    io::{self, Write},
+    os::unix::fs::{FileExt, OpenOptionsExt},
+    path::PathBuf,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::files;
+use crate::{
+    Error, Result,
+    session::{Millis, Session, text, time},
+};
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Action {
+    Revive,
+    Message,
+    Pause,
+    Resume,
+    Cancel,
+    Repair,
+    Undo,
+    Handover,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Stage {
+    /// A sub-agent is to follow its parent.
+    Planned,
+    /// Written and synced before anything is sent or replaced.
+    Intent,
+    /// The host accepted the prompt, which does not mean that it saved it.
+    Sent,
+    Answered,
+    /// The turn, or an action that is no prompt, came to its end.
+    Ended,
+    /// The host went away before it accepted the prompt.
+    Lost,
+    Failed,
+    Skipped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub format: u32,
+    pub at: Millis,
+    pub session: String,
+    pub action: Action,
+    pub stage: Stage,
+    /// For people: the start of the prompt, or how things went. Secrets are masked.
+    pub detail: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_id: Option<String>,
+    /// The newest request in the log when the intent was written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+    /// The waiting message that is taken out of the inbox to be sent again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
+    /// The session that a hand-over made, or the backup that a repair made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
+}
+
+impl Record {
+    pub fn new(session: &str, action: Action, stage: Stage, detail: &str) -> Self {
+        Self {
+            format: FORMAT,
+            at: time::now(),
+            session: session.to_owned(),
+            action,
+            stage,
+            detail: text::brief(detail, 300),
+            request_id: None,
+            after: None,
+            replaces: None,
+            link: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Journal {
+    pub path: PathBuf,
+}
+
+impl Journal {
+    pub fn at(path: PathBuf) -> Self {
+        Self { path }
+    }
+
+    pub fn append(&self, record: &Record) -> Result<()> {
+        let append = || {
+            files::create_parent(&self.path)?;
+            let mut file =
+                OpenOptions::new().create(true).read(true).append(true).mode(0o600).open(&self.path)?;
+            let mut last = *b"\n";
+            if let Some(end) = file.metadata()?.len().checked_sub(1) {
+                file.read_exact_at(&mut last, end)?;
+            }
+            // A line that a power cut tore must not swallow this one.
+            let mut line = if last == *b"\n" { Vec::new() } else { vec![b'\n'] };
+            serde_json::to_writer(&mut line, record)?;
+            line.push(b'\n');
+            file.write_all(&line)?;
+            if matches!(record.stage, Stage::Planned | Stage::Intent) {
+                file.sync_data()?;
+            }
+            Ok(())
+        };
+        append().map_err(Error::writing(&self.path))
+    }
+
+    /// Oldest first. Torn lines are passed over.
+    pub fn records(&self) -> Result<Vec<Record>> {
+        let bytes = match fs::read(&self.path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
+            bytes => bytes.map_err(Error::reading(&self.path))?,
+        };
+        let lines = bytes.split(|byte| *byte == b'\n');
+        Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    }
+
+    pub fn history(&self) -> Result<History> {
+        let mut history = History::default();
+        for record in self.records()? {
+            history.0.entry(record.session.clone()).or_default().push(record);
+        }
+        Ok(history)
+    }
+}
+
+/// The journal by session.
+#[derive(Clone, Debug, Default)]
+pub struct History(HashMap<String, Vec<Record>>);
+
+impl History {
+    pub fn of(&self, id: &str) -> &[Record] {
+        self.0.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// The last revive that was begun, if no prompt has reached the log since.
+    pub fn undelivered(&self, session: &Session) -> Option<&Record> {
+        let begun = |record: &&Record| {
+            record.action == Action::Revive && matches!(record.stage, Stage::Planned | Stage::Intent)
+        };
+        let last = self.of(&session.id).iter().rfind(begun)?;
+        (last.after == session.work.last_request).then_some(last)
+    }
+
+    /// The tries at reviving a session since it last completed a turn.
+    pub fn fruitless_revives(&self, session: &Session) -> impl DoubleEndedIterator<Item = &Record> {
+        let since = session.last_completed_at;
+        self.of(&session.id).iter().filter(move |record| {
+            record.action == Action::Revive
+                && matches!(record.stage, Stage::Sent | Stage::Lost | Stage::Failed)
+                && Some(record.at) > since
+        })
+    }
+
+    /// The DSH session that took this one's work over.
+    pub fn handed_to(&self, id: &str) -> Option<&str> {
+        let handed = |record: &&Record| record.action == Action::Handover && record.stage == Stage::Sent;
+        self.of(id).iter().rfind(handed)?.link.as_deref()
+    }
+}

@@ -1,0 +1,9 @@
+//! Our own files, and the settings that say where everything is.
+
+pub mod config;
+pub mod files;
+pub mod journal;
+mod setup;
+
+pub use config::Config;
+pub use setup::{Dirs, Overrides, Setup};

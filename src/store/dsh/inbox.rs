@@ -1,0 +1,91 @@
+//! Replays a session's inbox, and follows each person's prompt until the model has seen it.
+
+use serde::{Deserialize, Serialize};
+
+use super::data::{Message, Splice};
+use crate::session::{Prompt, Work};
+
+/// Prompts that were deleted are remembered only this far back.
+const MOST_DROPPED: usize = 100;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Inbox {
+    /// `None` keeps the place of a plugin's notice or of an inherited prompt.
+    next_turn: Vec<Option<Prompt>>,
+    next_step: Vec<Option<Prompt>>,
+    /// Taken by the current turn, and not logged as messages yet.
+    taken: Vec<Prompt>,
+    /// Taken by earlier turns that ended before logging them.
+    unseen: Vec<Prompt>,
+    dropped: Vec<Prompt>,
+    last_request: Option<String>,
+}
+
+impl Inbox {
+    /// False if the splice reaches past the end of its list, which DSH refuses.
+    pub fn splice(&mut self, splice: &Splice<'_>) -> bool {
+        let list = if splice.steers() { &mut self.next_step } else { &mut self.next_turn };
+        let end = splice.start.saturating_add(splice.removed_count);
+        let fits = end <= list.len();
+        let range = splice.start.min(list.len())..end.min(list.len());
+        let inserted = splice.inserted.iter().map(|message| {
+            let prompt = message.is_from_user().then(|| message.prompt(splice.steers()))?;
+            self.last_request.clone_from(&prompt.request_id);
+            // Moving a prompt between the lists cancels it in one and inserts it in the other.
+            self.dropped.retain(|dropped| dropped.id != prompt.id);
+            Some(prompt)
+        });
+        let removed: Vec<_> = list.splice(range, inserted).flatten().collect();
+        if !splice.cancels() {
+            // A resume prompt quotes whatever went unseen before it.
+            if removed.iter().any(Prompt::is_resume_prompt) {
+                self.unseen.clear();
+            }
+            self.taken.extend(removed);
+        } else if splice.inserted.is_empty() && self.dropped.len() < MOST_DROPPED {
+            self.dropped.extend(removed);
+        }
+        fits
+    }
+
+    pub fn turn_started(&mut self) {
+        self.unseen.append(&mut self.taken);
+        self.dropped.clear();
+    }
+
+    /// A person's message reached the model, which puts older unseen ones behind it.
+    pub fn logged(&mut self, message: &Message<'_>) {
+        let id = message.id.as_deref();
+        self.taken.retain(|prompt| Some(&*prompt.id) != id);
+        self.unseen.clear();
+    }
+
+    /// The model answered, so it was given whatever the turn took, if only as a plugin rewrote it.
+    pub fn answered(&mut self) {
+        self.taken.clear();
+    }
+
+    pub fn is_starting(&self) -> bool {
+        !self.taken.is_empty()
+    }
+
+    /// A fork does not own the prompts that it inherited.
+    pub fn disown(&mut self) {
+        let places = |list: &[Option<Prompt>]| vec![None; list.len()];
+        *self = Self {
+            next_turn: places(&self.next_turn),
+            next_step: places(&self.next_step),
+            ..Self::default()
+        };
+    }
+
+    pub fn work(&self) -> Work {
+        Work {
+            waiting: self.next_step.iter().chain(&self.next_turn).flatten().cloned().collect(),
+            unseen: self.unseen.iter().chain(&self.taken).cloned().collect(),
+            dropped: self.dropped.clone(),
+            last_request: self.last_request.clone(),
+            ..Work::default()
+        }
+    }
+}

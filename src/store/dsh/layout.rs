@@ -1,0 +1,206 @@
+//! Where DSH keeps a session's files, and how it spells their names.
+
+use std::{
+    fmt::Write,
+    fs, io,
+    os::unix::fs::DirEntryExt,
+    path::{Path, PathBuf},
+};
+
+use rayon::prelude::*;
+
+use crate::{
+    Error,
+    store::{Problem, frames::Encoding, pass::Stamp},
+};
+
+pub const LOCK_FILE: &str = "session.lock";
+
+/// The log that counts in one session's directory.
+#[derive(Clone, Debug)]
+pub struct LogFile {
+    pub path: PathBuf,
+    pub format: u32,
+    /// What the name claims.
+    pub encoding: Encoding,
+    pub stamp: Stamp,
+    /// The directory also holds a log in the other encoding.
+    pub has_twin: bool,
+    pub lock_inode: Option<u64>,
+}
+
+impl LogFile {
+    pub fn directory(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// The id that the directory's name spells.
+    pub fn id(&self) -> String {
+        decode_segment(&self.directory().file_name().unwrap_or_default().to_string_lossy())
+    }
+
+    /// Whether it lies where DSH would put a session with this header.
+    pub fn is_at_home(&self, id: &str, cwd: Option<&str>) -> bool {
+        let mut names = self.path.iter().rev().skip(1);
+        names.next().is_some_and(|name| *name == *encode_segment(id))
+            && names.next().is_some_and(|name| *name == *project_name(cwd))
+    }
+}
+
+pub fn log_name(format: u32, encoding: Encoding) -> String {
+    let version = if format == 0 { String::new() } else { format!(".v{format}") };
+    format!("session{version}.jsonl{}", if encoding == Encoding::Zstd { ".zstd" } else { "" })
+}
+
+pub fn parse_log_name(name: &str) -> Option<(u32, Encoding)> {
+    let (stem, encoding) = match name.strip_suffix(".zstd") {
+        Some(stem) => (stem, Encoding::Zstd),
+        None => (name, Encoding::Plain),
+    };
+    let format = match stem.strip_prefix("session")?.strip_suffix(".jsonl")? {
+        "" => 0,
+        version => version.strip_prefix(".v").filter(|n| !n.starts_with(['0', '+']))?.parse().ok()?,
+    };
+    Some((format, encoding))
+}
+
+fn push_escaped(name: &mut String, c: char) {
+    if c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-') {
+        name.push(c);
+    } else {
+        for unit in c.encode_utf16(&mut [0; 2]) {
+            let _ = write!(name, "~{unit:04X}");
+        }
+    }
+}
+
+/// A session's directory name.
+pub fn encode_segment(id: &str) -> String {
+    if matches!(id, "." | "..") {
+        return "~002E".repeat(id.len());
+    }
+    let mut name = String::with_capacity(id.len());
+    id.chars().for_each(|c| push_escaped(&mut name, c));
+    name
+}
+
+pub fn decode_segment(name: &str) -> String {
+    let mut parts = name.split('~');
+    let mut units: Vec<u16> = parts.next().unwrap_or_default().encode_utf16().collect();
+    for part in parts {
+        match part.split_at_checked(4).map(|(hex, rest)| (u16::from_str_radix(hex, 16), rest)) {
+            Some((Ok(unit), rest)) => units.extend([unit].into_iter().chain(rest.encode_utf16())),
+            _ => units.extend("~".encode_utf16().chain(part.encode_utf16())),
+        }
+    }
+    String::from_utf16_lossy(&units)
+}
+
+/// A project's directory name. It is lossy, so the cwd itself comes from a log's header.
+pub fn project_name(cwd: Option<&str>) -> String {
+    let Some(cwd) = cwd else { return "_no-cwd".to_owned() };
+    let mut name = String::with_capacity(cwd.len());
+    let mut after_separator = false;
+    for c in cwd.chars() {
+        let separator = matches!(c, '/' | '\\' | ':');
+        if !separator {
+            push_escaped(&mut name, c);
+        } else if !after_separator {
+            name.push('-');
+        }
+        after_separator = separator;
+    }
+    match name.trim_start_matches('-') {
+        "" => "--root--".to_owned(),
+        name => format!("--{}--", &name[..name.len().min(251)]),
+    }
+}
+
+/// The highest generation in a session's directory; `None` if it holds no log.
+pub fn log_in(directory: &Path) -> io::Result<Option<LogFile>> {
+    let mut best: Option<((u32, bool), Encoding, fs::DirEntry)> = None;
+    let (mut has_twin, mut lock_inode) = (false, None);
+    for entry in fs::read_dir(directory)? {
+        let entry = entry?;
+        let name = entry.file_name();
+        if name == LOCK_FILE {
+            lock_inode = Some(entry.ino());
+        } else if let Some((format, encoding)) = name.to_str().and_then(parse_log_name) {
+            let rank = (format, encoding == Encoding::Zstd);
+            has_twin |= best.as_ref().is_some_and(|best| best.1 != encoding);
+            if best.as_ref().is_none_or(|best| rank > best.0) {
+                best = Some((rank, encoding, entry));
+            }
+        }
+    }
+    let Some(((format, _), encoding, entry)) = best else { return Ok(None) };
+    let path = entry.path();
+    let linked = entry.file_type()?.is_symlink();
+    let metadata = if linked { fs::metadata(&path) } else { entry.metadata() };
+    // With no stamp the log is opened, and that failure becomes the session's reason.
+    let stamp = metadata.map(|file| Stamp::of(&file)).unwrap_or_default();
+    Ok(Some(LogFile { path, format, encoding, stamp, has_twin, lock_inode }))
+}
+
+/// Every session's log under the root, and what could not be looked into.
+pub fn discover(root: &Path) -> (Vec<LogFile>, Vec<Problem>) {
+    let mut problems = Vec::new();
+    let mut children = |parents: Vec<PathBuf>| -> Vec<PathBuf> {
+        let listed: Vec<_> = parents.par_iter().map(|parent| subdirectories(parent)).collect();
+        let all = listed.into_iter().flatten();
+        all.filter_map(|child| child.map_err(|problem| problems.push(problem)).ok()).collect()
+    };
+    let projects = children(vec![root.to_owned()]);
+    let directories = children(projects);
+    let found: Vec<_> = directories.par_iter().map(|directory| log_in(directory)).collect();
+    let mut logs = Vec::with_capacity(found.len());
+    for (directory, log) in directories.iter().zip(found) {
+        match log {
+            Ok(log) => logs.extend(log),
+            Err(cause) => problems.extend(Problem::unless_absent(directory, cause)),
+        }
+    }
+    (logs, problems)
+}
+
+fn subdirectories(parent: &Path) -> Vec<Result<PathBuf, Problem>> {
+    let entries = match fs::read_dir(parent) {
+        Ok(entries) => entries.flatten(),
+        Err(cause) => return Problem::unless_absent(parent, cause).map(Err).into_iter().collect(),
+    };
+    let child = |entry: fs::DirEntry| {
+        let path = entry.path();
+        if entry.file_type().is_ok_and(|kind| !kind.is_file()) {
+            return Some(Ok(path));
+        }
+        let name = entry.file_name();
+        let name = name.to_str()?;
+        let stray = name.ends_with(".jsonl") || name.ends_with(".jsonl.zstd");
+        let error: Error = stray.then(|| error!("stray-log", path = path.display()))?;
+        Some(Err(Problem { path, error }))
+    };
+    entries.filter_map(child).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_spelled_as_dsh_spells_them() {
+        assert_eq!(project_name(Some("/tmp/demo/数据平台")), "--tmp-demo-~6570~636E~5E73~53F0--");
+        assert_eq!(project_name(Some("/")), "--root--");
+        assert_eq!(encode_segment("a:b~🚨"), "a~003Ab~007E~D83D~DEA8");
+        assert_eq!(decode_segment("a~003Ab~007E~D83D~DEA8"), "a:b~🚨");
+    }
+
+    #[test]
+    fn only_canonical_log_names_count() {
+        assert_eq!(parse_log_name("session.jsonl.zstd"), Some((0, Encoding::Zstd)));
+        assert_eq!(parse_log_name("session.v12.jsonl"), Some((12, Encoding::Plain)));
+        for name in ["session.v0.jsonl", "session.v04.jsonl", "session.V4.jsonl", "session.v4.jsonl.zstd.tmp"]
+        {
+            assert_eq!(parse_log_name(name), None, "{name}");
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! Reads a DSH home. Nothing here writes a byte of it.
+
+pub mod data;
+mod entries;
+pub mod fold;
+mod inbox;
+pub mod layout;
+pub mod peek;
+pub mod row;
+mod scan;
+mod tools;
+pub mod transcript;
+
+pub use entries::entries;
+pub use scan::DshScanner;

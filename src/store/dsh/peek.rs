@@ -1,0 +1,84 @@
+//! Takes one fact from a long row without parsing the row.
+//!
+//! Messages and tool results are nine tenths of a log. A quote inside a JSON string is always
+//! escaped, so these patterns can match only real keys. A row spelled another way is parsed.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use memchr::memmem::Finder;
+
+use super::{
+    data::{self, Usage},
+    row::Row,
+};
+use crate::store::json::{self, Text};
+
+macro_rules! finders {
+    ($($name:ident = $pattern:literal;)+) => {
+        $(pub static $name: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new($pattern));)+
+    };
+}
+
+finders! {
+    APPENDS = br#""surfaceOp":"append""#;
+    CALL_ID = br#""callId":""#;
+    USAGE = br#""usage":"#;
+    CONFIG = br#"{"header":{"config":"#;
+    OUTCOME_UNKNOWN = br#""TOOL_OUTCOME_UNKNOWN""#;
+    SURROGATE = br"\ud";
+}
+
+fn value_after<'a>(finder: &Finder<'_>, bytes: &'a [u8]) -> Option<&'a [u8]> {
+    finder.find(bytes).map(|at| &bytes[at + finder.needle().len()..])
+}
+
+/// The call that a `tool/call` makes or a `tool/result` answers.
+pub fn call_id<'a>(row: &Row<'a>) -> Option<Cow<'a, [u8]>> {
+    let plain = value_after(&CALL_ID, row.data)
+        .and_then(|rest| Some(rest.split_at(memchr::memchr2(b'"', b'\\', rest)?)))
+        .filter(|(_, rest)| rest[0] == b'"');
+    if let Some((id, _)) = plain {
+        return Some(id.into());
+    }
+    let of_result = || row.parse_data::<data::Said>()?.message.source.call_id;
+    let id: Text = row.parse_data().map(|call: data::Call| call.call_id).or_else(of_result)?;
+    Some(id.into_string().into_bytes().into())
+}
+
+/// The usage of a reply, or failing that the usage inside its stream.
+pub fn usage(row: &Row<'_>) -> Option<Usage> {
+    json::leading(value_after(&USAGE, row.data)?)
+}
+
+/// The model of a `request/header`, which goes on to list every tool.
+pub fn requested_model(row: &Row<'_>) -> Option<crate::session::Model> {
+    match row.data.strip_prefix(CONFIG.needle()) {
+        Some(config) => json::leading(config),
+        None => row.parse_data().map(|request: data::Request| request.header.config),
+    }
+}
+
+/// Whether a result is DSH's stand-in for a call that a crash cut off.
+pub fn is_unknown_outcome(row: &Row<'_>) -> bool {
+    OUTCOME_UNKNOWN.find(&row.line[row.line.len().saturating_sub(200)..]).is_some()
+}
+
+/// Where the escapes of unpaired surrogates start. Each is six bytes long.
+pub fn half_characters(bytes: &[u8]) -> impl Iterator<Item = usize> {
+    let unit_at = move |at: usize| {
+        let hex = bytes.get(at..at + 6)?.strip_prefix(br"\u")?;
+        u16::from_str_radix(str::from_utf8(hex).ok()?, 16).ok()
+    };
+    let mut paired_until = 0;
+    SURROGATE.find_iter(bytes).filter(move |&at| {
+        let escaped = bytes[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+        match unit_at(at) {
+            _ if escaped || at < paired_until => false,
+            Some(0xD800..0xDC00) if matches!(unit_at(at + 6), Some(0xDC00..0xE000)) => {
+                paired_until = at + 12;
+                false
+            }
+            unit => matches!(unit, Some(0xD800..0xE000)),
+        }
+    })
+}

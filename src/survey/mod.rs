@@ -1,0 +1,68 @@
+//! Sessions as they stand now: the scan, with our own records and the file system laid over it.
+
+mod follow;
+mod overlay;
+
+use rayon::prelude::*;
+
+pub use follow::{Change, Follower};
+pub use overlay::overlay;
+
+use crate::{
+    session::{Session, Source},
+    state::Setup,
+    store::{self, Scan, transcript::Progress},
+};
+
+/// Every session of these sources, in no order.
+pub fn take(setup: &Setup, sources: &[Source]) -> Scan {
+    let mut all = Scan::default();
+    for &source in sources {
+        let Some(mut scanner) = store::scanner(source, &setup.homes, setup.cache_folder(source)) else {
+            continue;
+        };
+        let mut scan = scanner.scan(None);
+        scanner.save();
+        // Freeing a large cache takes as long as printing it, and nobody need wait for that.
+        std::thread::spawn(move || drop(scanner));
+        all.problems.append(&mut scan.problems);
+        all.sessions.append(&mut scan.sessions);
+    }
+    all.problems.extend(overlay(setup, &mut all.sessions));
+    all
+}
+
+/// [`take`] for DSH, off the async threads.
+pub async fn dsh_sessions(setup: &Setup) -> Vec<Session> {
+    let setup = setup.clone();
+    crate::off_thread(move || take(&setup, &[Source::Dsh]).sessions).await
+}
+
+/// The session that a typed id names, in DSH or else in Codex.
+pub fn find(setup: &Setup, typed: &str) -> crate::Result<Session> {
+    let look = |source| crate::session::find(&take(setup, &[source]).sessions, typed).cloned();
+    look(Source::Dsh)
+        .or_else(|error| if error.is("no-such-session") { look(Source::Codex) } else { Err(error) })
+}
+
+/// For each session, whether its messages hold every phrase. One that cannot be read does not.
+pub fn mentions<S>(sessions: &[S], phrases: &[String], progress: &Progress) -> Vec<bool>
+where
+    S: std::borrow::Borrow<Session> + Sync,
+{
+    let search = |session: &S| {
+        progress.reached(0, 1).ok()?;
+        store::open_transcript(session.borrow()).ok()?.mentions(phrases, progress).ok()
+    };
+    sessions.par_iter().map(|session| search(session).unwrap_or(false)).collect()
+}
+
+/// What to tell someone whose home holds no session: where we looked, and what to do.
+pub fn nothing_found(setup: &Setup, source: Source) -> String {
+    let path = crate::session::text::line(&setup.homes.root(source).to_string_lossy());
+    match source {
+        Source::Dsh if setup.homes.dsh.is_dir() => say!("empty.dsh", path = path),
+        Source::Dsh => say!("empty.no-dsh-home", path = path),
+        Source::Codex => say!("empty.codex", path = path),
+    }
+}

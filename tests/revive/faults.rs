@@ -1,0 +1,184 @@
+//! Exactly once, whoever is killed and whenever.
+
+use std::{
+    io,
+    net::{Shutdown, TcpListener, TcpStream},
+    process::Stdio,
+    sync::{Arc, Mutex},
+    thread::sleep,
+    time::Duration,
+};
+
+use dsh_revive::{
+    lab::{Lab, Reply, wait_until},
+    session::{Role, Session, Verdict},
+    store::{
+        self,
+        transcript::{Place as Position, Progress},
+    },
+};
+
+use crate::{
+    batch::Running,
+    support::{Place, crash, prompts_seen},
+};
+
+/// A doubled prompt is one that follows another with no cut-off turn between them.
+fn doubled_prompts(session: &Session) -> usize {
+    let page =
+        store::open_transcript(session).unwrap().page_before(Position::END, &Progress::default()).unwrap();
+    let marks: Vec<_> = page
+        .entries
+        .iter()
+        .map(|(_, entry)| entry.role)
+        .filter(|it| matches!(it, Role::User | Role::Notice))
+        .collect();
+    marks.windows(2).filter(|pair| pair == &[Role::User, Role::User]).count() + session.work.waiting.len()
+}
+
+fn assert_all_done_once(lab: &Lab, count: usize) {
+    let done = || Some(lab.sessions()).filter(|all| all.iter().all(|it| it.verdict() == Verdict::Completed));
+    let sessions = wait_until("every session to complete", done).unwrap();
+    assert_eq!(sessions.len(), count);
+    assert_eq!(sessions.iter().map(doubled_prompts).sum::<usize>(), 0);
+}
+
+fn storm(count: usize, rounds: usize, seed: u64) {
+    let (lab, mut random) = (Lab::new().unwrap(), fastrand::Rng::with_seed(seed));
+    crash(&lab, count);
+    // Turns outlast a round, so every kill has something to cut off.
+    lab.model.rule(|_| Some(Reply::say(&"word ".repeat(60)).paced(50)));
+    let (mut our_kills, mut host_kills) = (0, 0);
+    for _ in 0..rounds {
+        lab.run(&["host", "start"]).exits(0);
+        let mut racers = [(); 2].map(|()| Running::start(&lab, &["revive", "--all", "--yes", "--wait"]));
+        sleep(Duration::from_millis(random.u64(20..2000)));
+        if random.bool() {
+            host_kills += 1;
+            lab.kill_own_host();
+            sleep(Duration::from_millis(random.u64(..300)));
+        }
+        our_kills +=
+            racers.iter_mut().map(|racer| usize::from(racer.0.try_wait().unwrap().is_none())).sum::<usize>();
+    }
+    lab.model.rule(|_| None);
+    wait_until("the last revives", || {
+        lab.run(&["revive", "--all", "--yes", "--wait"]);
+        lab.sessions().iter().all(|it| it.verdict() == Verdict::Completed).then_some(())
+    })
+    .unwrap();
+    assert_all_done_once(&lab, count);
+    let turns: u64 = lab.sessions().iter().map(|session| session.turns).sum();
+    println!(
+        "seed {seed}: {count} sessions completed in {turns} turns, after {host_kills} kills of the host and {our_kills} of dsh-revive"
+    );
+}
+
+#[test]
+fn random_kills_never_double_a_prompt_or_lose_a_session() {
+    storm(30, 4, 1);
+}
+
+#[test]
+#[ignore = "the long form takes minutes"]
+fn long_form_of_the_random_kills() {
+    (2..8).for_each(|seed| storm(30, 12, seed));
+}
+
+#[test]
+fn racing_processes_send_one_prompt_between_them() {
+    let lab = Lab::new().unwrap();
+    let ids = crash(&lab, 3);
+    let start = || {
+        lab.binary()
+            .args(["revive", "--all", "--yes", "--wait"])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+    };
+    for mut racer in [start(), start(), start()] {
+        racer.wait().unwrap();
+    }
+    assert_all_done_once(&lab, 3);
+    assert!(ids.iter().all(|id| prompts_seen(&lab, id).len() == 2));
+}
+
+#[test]
+fn a_batch_carries_on_when_its_host_is_back() {
+    let lab = Lab::new().unwrap();
+    let ids = crash(&lab, 3);
+    lab.model.script(ids.last().unwrap(), vec![Reply::say("Slow to start").after(600_000)]);
+    let mut batch = Running::start(&lab, &["revive", "--all", "--yes", "--wait"]);
+    wait_until("the first revive", || lab.model.requests().get(3).cloned()).unwrap();
+    lab.kill_own_host();
+    batch.says("The host has gone");
+    lab.run(&["host", "start"]).exits(0);
+    assert_eq!(batch.says("The host is back").says("3 revived").exit_code(), 0);
+    assert_all_done_once(&lab, 3);
+}
+
+/// Passes bytes between us and the real host. It swallows the reply to the first prompt, and
+/// gives the sockets, so that the test can cut them.
+fn unreliable_link(host_port: u16) -> (u16, Arc<Mutex<Vec<TcpStream>>>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (port, sockets) = (listener.local_addr().unwrap().port(), Arc::new(Mutex::new(Vec::new())));
+    let (kept, once) = (sockets.clone(), Arc::new(std::sync::Once::new()));
+    std::thread::spawn(move || {
+        for mut ours in listener.incoming().flatten() {
+            let Ok(mut hosts) = TcpStream::connect(("127.0.0.1", host_port)) else { return };
+            let (mut back_from, mut back_to) = (hosts.try_clone().unwrap(), ours.try_clone().unwrap());
+            kept.lock().unwrap().push(ours.try_clone().unwrap());
+            std::thread::spawn(move || {
+                io::copy(&mut back_from, &mut back_to).and_then(|_| back_to.shutdown(Shutdown::Both))
+            });
+            let once = once.clone();
+            std::thread::spawn(move || {
+                let mut bytes = [0; 1 << 16];
+                while let Ok(read @ 1..) = io::Read::read(&mut ours, &mut bytes) {
+                    if String::from_utf8_lossy(&bytes[..read]).contains("\"session/prompt\"") {
+                        once.call_once(|| ours.shutdown(Shutdown::Both).unwrap());
+                    }
+                    let _ = io::Write::write_all(&mut hosts, &bytes[..read]);
+                }
+                sleep(Duration::from_secs(3));
+            });
+        }
+    });
+    (port, sockets)
+}
+
+#[test]
+fn a_lost_reply_and_cut_streams_leave_no_gap_and_no_repeat() {
+    let lab = Lab::new().unwrap();
+    let id = &crash(&lab, 1)[0];
+    let host = lab.start_host().unwrap();
+    let (port, sockets) = unreliable_link(host.client.port());
+    lab.run(&[
+        "host",
+        "connect",
+        &host.launch_url().replace(&host.client.port().to_string(), &port.to_string()),
+    ])
+    .exits(0);
+    let step = |n| {
+        Reply::say(&format!("Step {n} of the work")).call("no_such_tool", serde_json::json!({})).paced(60)
+    };
+    lab.model.script(id, (1..=5).map(step).collect());
+
+    let batch = lab.binary().args(["revive", id, "--wait", "--json"]).stdout(Stdio::piped()).spawn().unwrap();
+    for requests in [3, 5] {
+        wait_until("the next step", || lab.model.requests_of(id).get(requests).cloned()).unwrap();
+        sockets.lock().unwrap().drain(..).for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
+    }
+    let ran = crate::support::Ran::from(batch.wait_with_output().unwrap()).exits(0);
+    let said: Vec<_> = ran
+        .events("progress")
+        .into_iter()
+        .filter(|it| it["state"] == "said")
+        .map(|it| it["message"].clone())
+        .collect();
+    let expected: Vec<_> =
+        (1..=5).map(|n| format!("Step {n} of the work")).chain(["Done.".to_owned()]).collect();
+    assert_eq!(said, expected);
+    assert_eq!(prompts_seen(&lab, id), ["Task number 0", "Continue"]);
+}

@@ -1,0 +1,125 @@
+//! Finding a host, and what each of its refusals becomes.
+
+use std::{io::Write, net::TcpListener};
+
+use dsh_revive::{
+    host::Login,
+    lab::{Lab, Reply},
+    session::Verdict,
+};
+use secrecy::ExposeSecret;
+
+use crate::support::{Home, Place, Ran, contents, crash, log::Log, start_turn};
+
+#[test]
+fn a_host_that_we_cannot_log_in_to_is_asked_for_and_never_rivalled() {
+    let lab = Lab::new().unwrap();
+    let ids = crash(&lab, 2);
+    let host = lab.start_host().unwrap();
+    let port = host.client.port();
+    let on_its_port: Ran = lab
+        .binary()
+        .env("DSH_REVIVE_PORT", port.to_string())
+        .args(["revive", &ids[0]])
+        .output()
+        .unwrap()
+        .into();
+    on_its_port.exits(2).says("host connect");
+    lab.block_on(host.client.restore(&ids[1])).unwrap();
+    lab.run(&["revive", &ids[0]]).exits(2).says(&format!("127.0.0.1:{port}"));
+    assert_eq!(lab.run(&["host", "status", "--json"]).json()["state"], "needs-login");
+
+    lab.run(&["host", "connect", &format!("http://127.0.0.1:{port}/?token=wrong")])
+        .exits(2)
+        .says("refused the login");
+    lab.run(&["host", "connect", &format!("dsh web: {} ", host.launch_url())]).exits(0);
+    lab.run(&["host", "stop"]).exits(2).says("did not start");
+
+    // The saved cookie outlives the process.
+    lab.kill(&host);
+    lab.start_host_with(|setup| setup.config.port = port).unwrap();
+    lab.run(&["revive", "--all", "--yes", "--wait"]).exits(0).says("2 revived");
+    assert_eq!(lab.run(&["host", "status", "--json"]).json()["started_by_us"], false);
+}
+
+#[test]
+fn the_token_of_a_host_that_we_start_reaches_no_output_or_log() {
+    let lab = Lab::new().unwrap();
+    let id = &crash(&lab, 1)[0];
+    let debug_log = lab.path().join("debug.log");
+    let ran = lab.run(&["revive", id, "--wait", "--log", debug_log.to_str().unwrap()]).exits(0);
+    let login = Login::load(&lab.setup).unwrap();
+    let token = login.launch_url.expose_secret().rsplit('=').next().unwrap();
+    let mut written = contents(&lab.setup.dirs.state);
+    written.remove(&lab.setup.state_file("login.json")).unwrap();
+    let debug_log = std::fs::read_to_string(debug_log).unwrap();
+    assert!(debug_log.contains("session/prompt"));
+    let all = written.values().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    for text in all.chain([ran.stdout, ran.stderr, debug_log]) {
+        assert!(!text.contains(token) && !text.contains(login.cookie.expose_secret()));
+    }
+}
+
+#[test]
+fn failures_that_can_be_known_are_predicted() {
+    let lab = Lab::new().unwrap();
+    let rival = lab.start_host().unwrap();
+    let held = lab.create(&rival, "shop", "minimal", None).unwrap();
+    lab.prompt(&rival, &held, "Write it", vec![Reply::http(402)]).unwrap();
+    lab.wait_for(&held, |it| it.verdict() == Verdict::Error).unwrap();
+    let host = lab.start_host().unwrap();
+    lab.run(&["host", "connect", host.launch_url()]).exits(0);
+    Log::new("no-preset").with("agentPreset", "reviewer").ask("Go").save(&lab);
+    Log::new("no-model")
+        .ask("Go")
+        .row("model/selection", serde_json::json!({"provider": "gone", "model": "m"}))
+        .save(&lab);
+
+    let plan = lab.run(&["revive", &held, "no-preset", "no-model", "--dry-run", "--json"]).exits(0).json();
+    let codes: Vec<_> =
+        plan["sessions"].as_array().unwrap().iter().map(|it| it["error"]["code"].clone()).collect();
+    assert_eq!(codes, ["held", "preset-gone", "model-gone"]);
+    lab.run(&["revive", "--all", "--yes"]).exits(0).says("3 left out");
+    let refused = lab.block_on(host.client.restore(&held)).unwrap_err();
+    assert_eq!(refused.code, "held");
+}
+
+#[test]
+fn a_host_without_a_key_and_a_host_of_another_home_are_explained() {
+    let (lab, other) = (Lab::new().unwrap(), Lab::new().unwrap());
+    let host = lab.start_host().unwrap();
+    let id = start_turn(&lab, &host, "Go", "minimal", None);
+    lab.kill(&host);
+    lab.run(&["host", "connect", other.start_host().unwrap().launch_url()]).exits(2).says("does not serve");
+    let keyless: Ran =
+        lab.binary().env_remove("DEEPSEEK_API_KEY").args(["revive", &id]).output().unwrap().into();
+    keyless.exits(1).says("no API key");
+}
+
+#[test]
+fn a_server_that_is_not_dsh_and_a_missing_dsh_are_named() {
+    let home = Home::new();
+    Log::new("killed").ask("Go").save(&home);
+    home.run(&["revive", "killed"]).exits(2).says("DSH_REVIVE_DSH");
+    home.run(&["host", "connect", "hello"]).exits(2).says("not a launch URL");
+
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for mut socket in listener.incoming().flatten().take(8) {
+            let _ = std::io::Read::read(&mut socket, &mut [0; 4096]);
+            let _ = socket.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nhi");
+        }
+    });
+    home.run(&["host", "connect", &format!("http://127.0.0.1:{port}/?token=x")])
+        .exits(2)
+        .says("does not speak as DSH");
+    let busy: Ran = home
+        .binary()
+        .env("DSH_REVIVE_PORT", port.to_string())
+        .args(["host", "start"])
+        .output()
+        .unwrap()
+        .into();
+    busy.exits(2).says("is taken");
+}
