@@ -15,6 +15,10 @@ pub mod platform;
 pub mod state;
 pub mod store;
 
+pub mod control;
+pub mod handover;
+pub mod plugin;
+pub mod repair;
 pub mod revive;
 pub mod survey;
 

@@ -1,12 +1,15 @@
 //! The command line: what was typed, and one short match that hands it to a command.
 
+mod control;
 mod demo;
+mod handover;
 mod history;
 mod host;
 mod list;
 mod manual;
 pub mod output;
 pub mod progress;
+mod repair;
 mod revive;
 mod send;
 mod show;
@@ -68,6 +71,12 @@ enum Command {
     Send(send::Args),
     Watch(watch::Args),
     History(history::Args),
+    #[command(flatten)]
+    Repair(repair::Command),
+    #[command(flatten)]
+    Handover(handover::Command),
+    #[command(flatten)]
+    Control(control::Command),
     Host(host::Args),
     /// Print completions for a shell
     Completions {
@@ -124,6 +133,9 @@ fn dispatch(typed: Typed) -> Result<Exit> {
         Some(Command::Send(args)) => block_on(send::run(setup()?, args, json)),
         Some(Command::Watch(args)) => block_on(watch::run(setup()?, args, json)),
         Some(Command::History(args)) => history::run(&setup()?, &args, json),
+        Some(Command::Repair(command)) => repair::run(&overrides, command, json),
+        Some(Command::Handover(command)) => handover::run(&overrides, command, json),
+        Some(Command::Control(command)) => control::run(&overrides, command, json),
         Some(Command::Host(args)) => block_on(host::run(setup()?, args, json)),
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::Man { folder }) => manual::man_pages(&folder),

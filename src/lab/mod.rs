@@ -3,6 +3,7 @@
 //! Everything lives in a scratch folder and on loopback. A host gets a dummy key and none of the
 //! caller's environment, so no real key, proxy or setting can leak in.
 
+pub mod codex;
 pub mod demo;
 mod install;
 mod model;

@@ -1,6 +1,7 @@
 //! Reads sessions from disk. Looking never writes, except to our own cache.
 
 pub mod cache;
+pub mod codex;
 pub mod dsh;
 pub mod frames;
 pub mod json;

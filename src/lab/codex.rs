@@ -1,0 +1,1 @@
+//! Codex sessions for tests and benchmarks.

@@ -1,0 +1,1 @@
+//! Installs the plugin that puts dsh-revive inside DSH.

@@ -1,0 +1,1 @@
+//! Diagnoses and mends the logs that DSH refuses to open.

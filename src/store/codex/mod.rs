@@ -1,0 +1,1 @@
+//! Reads a Codex home. Nothing here writes a byte of it.
