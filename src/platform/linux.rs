@@ -1,6 +1,11 @@
 //! Linux answers through `/proc`, which never touches what it reports.
 
-use std::{collections::HashMap, fs, os::unix::fs::MetadataExt, path::Path};
+use std::{
+    collections::HashMap,
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use procfs::{
     Current, LockKind, LockType, Meminfo,
@@ -15,6 +20,9 @@ pub struct Locks {
 }
 
 impl Locks {
+    /// Whether asking about a lock leaves it alone.
+    pub const ONLY_LOOKS: bool = true;
+
     pub fn read() -> Self {
         let mut locks = Self::default();
         for lock in procfs::locks().unwrap_or_default() {
@@ -42,6 +50,24 @@ fn has_open(pid: u32, file: &fs::Metadata) -> bool {
     descriptors
         .filter_map(|descriptor| fs::metadata(descriptor.path()).ok())
         .any(|open| (open.dev(), open.ino()) == (file.dev(), file.ino()))
+}
+
+/// The files that are open in processes whose name starts so, each with the process.
+pub fn files_open_in(program: &str) -> Vec<(u32, PathBuf)> {
+    let entries = |folder: String| fs::read_dir(folder).into_iter().flatten().flatten();
+    let is_program = |pid: &u32| {
+        fs::read(format!("/proc/{pid}/comm")).is_ok_and(|name| name.starts_with(program.as_bytes()))
+    };
+    let pids = entries("/proc".to_owned()).filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let open_in = |pid: u32| {
+        entries(format!("/proc/{pid}/fd")).filter_map(move |fd| Some((pid, fs::read_link(fd.path()).ok()?)))
+    };
+    pids.filter(is_program).flat_map(open_in).collect()
+}
+
+/// A path that exists for as long as a process does.
+pub fn process_file(pid: u32) -> Option<PathBuf> {
+    Some(format!("/proc/{pid}/exe").into())
 }
 
 /// The TCP ports that a process listens on, if the system lets us look.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{
     Scanner,
+    codex::{CodexScanner, CodexTranscript},
     dsh::{DshScanner, transcript::DshTranscript},
     transcript::Transcript,
 };
@@ -34,10 +35,14 @@ impl Homes {
 pub fn scanner(source: Source, homes: &Homes, cache: Option<PathBuf>) -> Option<Box<dyn Scanner>> {
     match source {
         Source::Dsh => Some(Box::new(DshScanner::new(&homes.dsh, &homes.sessions, cache))),
-        Source::Codex => None,
+        Source::Codex => Some(Box::new(CodexScanner::new(&homes.codex, cache))),
     }
 }
 
 pub fn open_transcript(session: &Session) -> Result<Box<dyn Transcript>> {
-    Ok(Box::new(DshTranscript::open(&session.path).map_err(Error::reading(&session.path))?))
+    let (path, unreadable) = (&session.path, Error::reading(&session.path));
+    Ok(match session.source {
+        Source::Dsh => Box::new(DshTranscript::open(path).map_err(unreadable)?),
+        Source::Codex => Box::new(CodexTranscript::open(path).map_err(unreadable)?),
+    })
 }

@@ -1,0 +1,311 @@
+//! The bodies of Codex's rows, as far as we read them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, value::RawValue};
+
+use super::row::{self, Row};
+use crate::{
+    session::{Ending, Failure, Kind, Millis, time},
+    store::json::{self, Text},
+};
+
+/// The first `session_meta`. A fork or a sub-agent copies its parent's behind its own.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Header {
+    pub id: String,
+    pub kind: Kind,
+    pub parent: Option<String>,
+    pub agent: Option<String>,
+    pub cwd: Option<String>,
+    pub provider: Option<String>,
+    pub created_at: Option<Millis>,
+    /// The oldest generation wrote local time and called it UTC.
+    pub time_is_local: bool,
+    pub paginated: bool,
+    pub base: Option<Base>,
+    /// A sub-agent's rows below this ordinal are its parent's.
+    pub own_from: u64,
+}
+
+/// The file in which a fork's or a revert's history lies.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Base {
+    /// Codex calls it a thread, but it is the last id in the file's name.
+    #[serde(rename = "thread_id")]
+    pub rollout: String,
+    #[serde(rename = "end_ordinal_exclusive")]
+    pub end: u64,
+}
+
+impl Header {
+    pub fn read(row: &Row<'_>) -> Option<Self> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Meta {
+            id: String,
+            timestamp: Option<String>,
+            cwd: Option<String>,
+            source: Value,
+            forked_from_id: Option<String>,
+            parent_thread_id: Option<String>,
+            agent_path: Option<String>,
+            model_provider: Option<String>,
+            history_mode: Option<String>,
+            history_base: Option<Base>,
+            subagent_history_start_ordinal: Option<u64>,
+        }
+        let meta = row.read::<Meta>().filter(|meta| !meta.id.is_empty())?;
+        let spawner = meta.source["subagent"]["thread_spawn"]["parent_thread_id"].as_str().map(str::to_owned);
+        Some(Self {
+            id: meta.id,
+            kind: match (meta.source.get("subagent"), &meta.forked_from_id) {
+                (Some(_), _) => Kind::Subagent,
+                (_, Some(_)) => Kind::Fork,
+                _ => Kind::Root,
+            },
+            parent: meta.parent_thread_id.or(spawner).or(meta.forked_from_id),
+            agent: meta.agent_path,
+            cwd: meta.cwd,
+            provider: meta.model_provider,
+            created_at: meta.timestamp.and_then(|text| row::parse_time(text.as_bytes())),
+            time_is_local: row.is_bare(),
+            paginated: meta.history_mode.as_deref() == Some("paginated"),
+            base: meta.history_base,
+            own_from: meta.subagent_history_start_ordinal.unwrap_or(0),
+        })
+    }
+
+    pub fn disowns(&self, row: &Row<'_>) -> bool {
+        row.ordinal.is_some_and(|ordinal| ordinal < self.own_from)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Part<'a> {
+    #[serde(borrow)]
+    pub text: Option<Text<'a>>,
+}
+
+/// Anything that someone said: each generation has its own field for the words.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Said<'a> {
+    #[serde(borrow)]
+    pub role: Text<'a>,
+    pub phase: Option<Text<'a>>,
+    #[serde(alias = "text")]
+    message: Option<Text<'a>>,
+    content: Option<Vec<Part<'a>>>,
+}
+
+/// How the oldest generation's injected context starts. A real prompt may start with other tags.
+const INJECTED: [&str; 4] =
+    ["<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>"];
+
+impl Said<'_> {
+    pub fn text(self) -> String {
+        self.message.map_or_else(|| join(self.content.unwrap_or_default()), Text::into_string)
+    }
+
+    /// Without the context that an editor puts in front.
+    pub fn prompt(self) -> String {
+        let text = self.text();
+        match text.split_once("## My request for Codex:") {
+            Some((_, request)) => request.trim().to_owned(),
+            None => text,
+        }
+    }
+}
+
+pub fn is_injected(text: &str) -> bool {
+    INJECTED.iter().any(|opening| text.trim_start().starts_with(opening))
+}
+
+pub fn join(parts: Vec<Part<'_>>) -> String {
+    parts.iter().filter_map(|part| part.text.as_deref()).collect::<Vec<_>>().join("\n")
+}
+
+/// Only the summary: the rest is encrypted, or not meant for people.
+#[derive(Deserialize)]
+pub struct Reasoning<'a> {
+    #[serde(borrow)]
+    pub summary: Vec<Part<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Call<'a> {
+    #[serde(borrow)]
+    pub call_id: Text<'a>,
+    pub name: Text<'a>,
+    pub arguments: Option<Text<'a>>,
+    pub input: Option<Text<'a>>,
+    /// A `local_shell_call` has this in place of a name and arguments.
+    pub action: Option<Value>,
+}
+
+#[derive(Deserialize)]
+pub struct Output<'a> {
+    #[serde(borrow)]
+    pub call_id: Option<Text<'a>>,
+    output: &'a RawValue,
+}
+
+impl<'a> Output<'a> {
+    pub fn parts(&self) -> Vec<Text<'a>> {
+        let bytes = self.output.get().as_bytes();
+        match bytes.first() {
+            Some(b'"') => json::leading(bytes).into_iter().collect(),
+            Some(b'[') => {
+                json::leading::<Vec<Part>>(bytes).into_iter().flatten().flat_map(|it| it.text).collect()
+            }
+            _ => vec![Text(self.output.get().into())],
+        }
+    }
+}
+
+/// A command or a patch that has run to its end.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Ran<'a> {
+    #[serde(borrow, alias = "call_id")]
+    pub id: Text<'a>,
+    pub command: Value,
+    pub exit_code: Option<i64>,
+    pub aggregated_output: Option<Text<'a>>,
+    pub stdout: Option<Text<'a>>,
+    pub stderr: Option<Text<'a>>,
+    pub changes: BTreeMap<String, Change>,
+    status: Option<Text<'a>>,
+    success: Option<bool>,
+}
+
+impl Ran<'_> {
+    pub fn failed(&self) -> bool {
+        self.success == Some(false) || matches!(self.status.as_deref(), Some("failed" | "declined"))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Change {
+    pub r#type: String,
+    pub move_path: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TurnContext {
+    pub cwd: Option<String>,
+    pub model: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TurnComplete<'a> {
+    #[serde(borrow)]
+    turn_id: Text<'a>,
+    pub last_agent_message: Option<&'a RawValue>,
+    pub error: Option<TurnError<'a>>,
+}
+
+impl TurnComplete<'_> {
+    /// Codex's migration closes the turns that it finds open.
+    pub fn is_invented(&self) -> bool {
+        self.turn_id.starts_with("rollout-")
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TurnError<'a> {
+    #[serde(borrow)]
+    pub message: Text<'a>,
+    /// A code, or an object under that code.
+    codex_error_info: Value,
+}
+
+impl TurnError<'_> {
+    /// In DSH's codes, where DSH has one for it. `None` for a usage limit.
+    pub fn failure(&self) -> Option<Ending> {
+        let info = &self.codex_error_info;
+        let detail = info.as_object().and_then(|object| object.iter().next());
+        let name = info.as_str().or(detail.map(|it| &**it.0)).unwrap_or("other");
+        let status = detail.and_then(|it| it.1["http_status_code"].as_u64()?.try_into().ok());
+        let code = match (name, status) {
+            ("usage_limit_exceeded", _) => return None,
+            ("context_window_exceeded", _) => "CONTEXT_WINDOW_EXCEEDED",
+            ("internal_server_error" | "server_overloaded", _) | (_, Some(500..)) => "SERVER",
+            ("unauthorized", _) | (_, Some(401)) => "AUTH",
+            (_, Some(429)) => "RATE_LIMIT",
+            _ => name,
+        };
+        let message = crate::session::text::brief(&self.message, 300);
+        Some(Ending::Failed(Failure { code: code.to_owned(), status, message }))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct RolledBack {
+    pub num_turns: usize,
+}
+
+#[derive(Deserialize)]
+pub struct GoalUpdated {
+    pub goal: Goal,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Goal {
+    pub objective: String,
+    #[serde(default)]
+    pub tokens_used: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TokenCount {
+    pub info: Option<Usage>,
+    rate_limits: Option<Limits>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub total_token_usage: Tokens,
+    pub last_token_usage: Tokens,
+    pub model_context_window: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tokens {
+    pub total_tokens: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Limits {
+    primary: Option<Window>,
+    secondary: Option<Window>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Window {
+    used_percent: f64,
+    resets_at: Option<i64>,
+}
+
+impl TokenCount {
+    /// If a window is full: work can go on once the last full one resets.
+    pub fn limit(&self) -> Option<Ending> {
+        let windows = self.rate_limits.iter().flat_map(|it| [&it.primary, &it.secondary]).flatten();
+        let last = windows.filter(|it| it.used_percent >= 100.0).map(|it| it.resets_at).max()?;
+        Some(Ending::UsageLimit { resets_at: last.map(|at| at.saturating_mul(time::SECOND)) })
+    }
+}

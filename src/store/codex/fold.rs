@@ -1,0 +1,181 @@
+//! Folds a rollout's rows into the few facts that describe its session.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    data::{self, Header, Said, TokenCount, TurnContext, Usage},
+    row::{Row, Type},
+    turns::Turns,
+};
+use crate::{
+    session::{Damage, Millis, text},
+    store::{
+        frames::{self, Encoding},
+        json,
+        pass::Fold,
+    },
+};
+
+const TITLE_CELLS: usize = 80;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RolloutFold {
+    pub header: Option<Header>,
+    pub damage: Option<Damage>,
+    pub rows: u64,
+    next_ordinal: u64,
+    pub turns: Turns,
+    pub first_prompt: Option<String>,
+    pub objective: Option<String>,
+    pub writes_chinese: Option<bool>,
+    pub cwd: Option<String>,
+    pub model: Option<String>,
+    pub usage: Option<Usage>,
+    pub last_active_at: Option<Millis>,
+    pub last_prompt_at: Option<Millis>,
+    #[serde(skip)]
+    unread: Unread,
+}
+
+/// Rows of which only the last counts, kept as bytes until someone asks.
+#[derive(Clone, Debug, Default)]
+struct Unread {
+    context: Vec<u8>,
+    usage: Vec<u8>,
+    limits: Vec<u8>,
+}
+
+impl Fold for RolloutFold {
+    fn rows(&mut self, bytes: &[u8], _: Encoding, _: bool) {
+        for line in frames::lines(bytes).filter(|line| !line.trim_ascii().is_empty()) {
+            let row = Row::parse(line);
+            if row.and_then(|row| self.row(&row).filter(|()| !row.follows_stump)).is_none() {
+                self.damage(Damage::BadRow { after: self.rows });
+            }
+        }
+    }
+
+    fn damage(&mut self, damage: Damage) {
+        self.damage = self.damage.take().filter(|_| !damage.hides_everything()).or(Some(damage));
+    }
+
+    fn settle(&mut self) {
+        self.read_limits();
+        self.turns.settle();
+        let unread = std::mem::take(&mut self.unread);
+        if let Some(context) = json::leading::<TurnContext>(&unread.context) {
+            self.cwd = context.cwd.or(self.cwd.take());
+            self.model = context.model.or(self.model.take());
+        }
+        self.usage = json::leading::<TokenCount>(&unread.usage).and_then(|count| count.info).or(self.usage);
+    }
+}
+
+impl RolloutFold {
+    /// `None` if the row's body is not what its type promises.
+    fn row(&mut self, row: &Row<'_>) -> Option<()> {
+        self.rows += 1;
+        if let Some(found) = row.ordinal {
+            let expected = std::mem::replace(&mut self.next_ordinal, found.saturating_add(1));
+            if found < expected {
+                self.damage(Damage::SeqGap { expected, found });
+            }
+        }
+        if self.header.as_ref().is_some_and(|header| header.disowns(row)) {
+            return Some(());
+        }
+        match row.r#type {
+            Type::TurnStarted => {
+                self.read_limits();
+                self.turns.started();
+            }
+            Type::TurnComplete => {
+                let end: data::TurnComplete = row.read()?;
+                if end.last_agent_message.is_none() || end.error.is_some() {
+                    self.read_limits();
+                }
+                self.unread.limits.clear();
+                self.turns.completed(&end, row);
+            }
+            Type::TurnAborted => self.turns.aborted(),
+            Type::RolledBack => self.turns.undo(row.read::<data::RolledBack>()?.num_turns),
+            Type::Prompt => self.prompt(row, &row.read::<Said>()?.prompt()),
+            Type::Reply | Type::Reasoning | Type::AgentReport => self.turns.worked(false),
+            Type::ProposedPlan => self.turns.worked(true),
+            Type::Call => self.turns.called(row),
+            Type::Output => self.turns.returned(row),
+            _ => return self.setting(row),
+        }
+        self.last_active_at = row.at().or(self.last_active_at);
+        Some(())
+    }
+
+    /// Rows that are no activity: opening a session writes them too.
+    fn setting(&mut self, row: &Row<'_>) -> Option<()> {
+        match row.r#type {
+            Type::Meta if self.header.is_none() => self.header = Some(Header::read(row)?),
+            Type::Message => self.message(row)?,
+            Type::TurnContext => row.body.clone_into(&mut self.unread.context),
+            Type::TokenCount => {
+                row.body.clone_into(&mut self.unread.limits);
+                let opening = &row.body[..row.body.len().min(40)];
+                if !opening.windows(4).any(|word| word == b"null") {
+                    row.body.clone_into(&mut self.unread.usage);
+                }
+            }
+            Type::Goal if self.objective.is_none() => {
+                let objective = row.read::<data::GoalUpdated>()?.goal.objective;
+                self.writes_chinese.get_or_insert(text::is_chinese(&objective));
+                self.objective = Some(text::brief(&objective, TITLE_CELLS));
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn message(&mut self, row: &Row<'_>) -> Option<()> {
+        // Injected context is the bulk of a short rollout, and says so in its first bytes.
+        let opening = &row.body[..row.body.len().min(100)];
+        let role = opening.windows(9).find_map(|bytes| bytes.strip_prefix(br#""role":""#));
+        if !row.is_bare() && role.is_some_and(|initial| initial != b"a") {
+            return Some(());
+        }
+        let said: Said = row.read()?;
+        match &*said.role {
+            "assistant" => self.turns.replied(said.phase.as_deref() != Some("commentary")),
+            "user" if row.is_bare() => match said.prompt() {
+                text if !data::is_injected(&text) => self.prompt(row, &text),
+                context if context.starts_with("<environment_context>") => {
+                    let cwd = context.split_once("<cwd>").and_then(|(_, rest)| rest.split_once("</cwd>"));
+                    self.cwd = cwd.map(|(cwd, _)| cwd.to_owned()).or(self.cwd.take());
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn prompt(&mut self, row: &Row<'_>, words: &str) {
+        if self.turns.prompts_below(u64::MAX) == 0 || self.first_prompt.is_none() {
+            self.first_prompt = Some(text::brief(words, TITLE_CELLS)).filter(|title| !title.is_empty());
+        }
+        // A short reply such as "ok" says nothing of the writer's language.
+        let chinese = text::is_chinese(words);
+        if chinese || words.split(' ').nth(3).is_some() {
+            self.writes_chinese = Some(chinese);
+        }
+        if self.turns.is_unmarked() {
+            self.read_limits();
+        }
+        self.last_prompt_at = row.at();
+        self.turns.prompted(row.ordinal.unwrap_or(self.next_ordinal));
+    }
+
+    fn read_limits(&mut self) {
+        if !self.unread.limits.is_empty() {
+            self.turns.limit = json::leading::<TokenCount>(&self.unread.limits).and_then(|it| it.limit());
+            self.unread.limits.clear();
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Says what a line of a rollout is, in any of Codex's four generations, without reading its body.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::{
+    session::Millis,
+    store::json::{self, Text},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    Meta,
+    TurnContext,
+    TurnStarted,
+    TurnComplete,
+    TurnAborted,
+    RolledBack,
+    TokenCount,
+    Goal,
+    Compacted,
+    /// What the user typed. Injected context never makes one.
+    Prompt,
+    Reply,
+    ProposedPlan,
+    /// As the model saw it. It repeats a prompt or a reply, except in the oldest generation.
+    Message,
+    AgentReport,
+    Reasoning,
+    Call,
+    Output,
+    Command,
+    FileChange,
+    Other,
+}
+
+pub struct Row<'a> {
+    pub r#type: Type,
+    pub ordinal: Option<u64>,
+    /// `None` in the oldest generation, which has no envelope.
+    timestamp: Option<&'a [u8]>,
+    /// The payload, or the item in it, and whatever follows on the line.
+    pub body: &'a [u8],
+    /// The line began with the stump of a row that was cut off.
+    pub follows_stump: bool,
+}
+
+const OPENING: &[u8] = br#"{"timestamp":""#;
+static OPENINGS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(OPENING));
+static ITEM: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br#","item":{"type":""#));
+
+impl<'a> Row<'a> {
+    /// `None` if the line is no row. A blank one is a row of no known type.
+    pub fn parse(line: &'a [u8]) -> Option<Self> {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        match line.last() {
+            None => return Self::spelled_otherwise(b"{}"),
+            Some(b'}') => {}
+            Some(_) => return None,
+        }
+        // Codex appends to a file that a crash left mid-row, so a whole row can follow a stump.
+        if let Some(second) = OPENINGS.find(&line[1..])
+            && serde_json::from_slice::<&RawValue>(line).is_err()
+        {
+            return Self::as_written(&line[second + 1..]).map(|row| Self { follows_stump: true, ..row });
+        }
+        Self::as_written(line).or_else(|| Self::spelled_otherwise(line))
+    }
+
+    /// Codex writes the envelope's keys in one order, so the type is a few bytes in.
+    fn as_written(line: &'a [u8]) -> Option<Self> {
+        let (timestamp, rest) = until_quote(line.strip_prefix(OPENING)?)?;
+        let (ordinal, rest) = match rest.strip_prefix(br#","ordinal":"#) {
+            Some(rest) => json::leading_number(rest).map(|(ordinal, rest)| (Some(ordinal), rest))?,
+            None => (None, rest),
+        };
+        let (outer, rest) = until_quote(rest.strip_prefix(br#","type":""#)?)?;
+        let mut body = rest.strip_prefix(br#","payload":"#)?;
+        let type_of = |body: &'a [u8]| Some(until_quote(body.strip_prefix(br#"{"type":""#)?)?.0);
+        let mut inner = if matches!(outer, b"event_msg" | b"response_item") { type_of(body)? } else { b"" };
+        if inner == b"item_completed" {
+            body = &body[ITEM.find(body)? + br#","item":"#.len()..];
+            inner = type_of(body)?;
+        }
+        let r#type = Type::named(outer, inner);
+        Some(Self { r#type, ordinal, timestamp: Some(timestamp), body, follows_stump: false })
+    }
+
+    fn spelled_otherwise(line: &'a [u8]) -> Option<Self> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Shell<'a> {
+            timestamp: Option<&'a str>,
+            ordinal: Option<u64>,
+            r#type: Text<'a>,
+            id: Option<&'a RawValue>,
+            payload: Option<&'a RawValue>,
+            item: Option<&'a RawValue>,
+        }
+        let open = |part: &'a RawValue| {
+            let bytes = part.get().as_bytes();
+            (json::leading::<Shell>(bytes).unwrap_or_default(), bytes)
+        };
+        let shell: Shell = serde_json::from_slice(line).ok()?;
+        let (r#type, timestamp, body) = match shell.payload.map(open) {
+            None if shell.r#type.is_empty() && shell.id.is_some() => (Type::Meta, None, line),
+            None => (Type::named(b"response_item", shell.r#type.as_bytes()), None, line),
+            Some(payload) => {
+                let item = payload.0.item.filter(|_| &*payload.0.r#type == "item_completed");
+                let (inner, body) = item.map_or(payload, open);
+                let timestamp = shell.timestamp.unwrap_or_default().as_bytes();
+                (Type::named(shell.r#type.as_bytes(), inner.r#type.as_bytes()), Some(timestamp), body)
+            }
+        };
+        Some(Self { r#type, ordinal: shell.ordinal, timestamp, body, follows_stump: false })
+    }
+
+    pub fn read<T: Deserialize<'a>>(&self) -> Option<T> {
+        json::leading(self.body)
+    }
+
+    pub fn at(&self) -> Option<Millis> {
+        parse_time(self.timestamp?)
+    }
+
+    /// Of the oldest generation.
+    pub fn is_bare(&self) -> bool {
+        self.timestamp.is_none()
+    }
+}
+
+pub fn parse_time(text: &[u8]) -> Option<Millis> {
+    str::from_utf8(text).ok()?.parse::<jiff::Timestamp>().ok().map(|at| at.as_millisecond())
+}
+
+fn until_quote(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    memchr::memchr(b'"', bytes).map(|at| (&bytes[..at], &bytes[at + 1..]))
+}
+
+impl Type {
+    fn named(outer: &[u8], inner: &[u8]) -> Self {
+        match outer {
+            b"session_meta" => Self::Meta,
+            b"turn_context" => Self::TurnContext,
+            b"compacted" => Self::Compacted,
+            b"response_item" => match inner {
+                b"message" => Self::Message,
+                b"agent_message" => Self::AgentReport,
+                b"reasoning" => Self::Reasoning,
+                b"function_call" | b"custom_tool_call" | b"local_shell_call" => Self::Call,
+                b"function_call_output" | b"custom_tool_call_output" => Self::Output,
+                _ => Self::Other,
+            },
+            b"event_msg" => match inner {
+                b"task_started" | b"turn_started" => Self::TurnStarted,
+                b"task_complete" | b"turn_complete" => Self::TurnComplete,
+                b"turn_aborted" => Self::TurnAborted,
+                b"thread_rolled_back" => Self::RolledBack,
+                b"token_count" => Self::TokenCount,
+                b"thread_goal_updated" => Self::Goal,
+                b"user_message" | b"UserMessage" => Self::Prompt,
+                b"agent_message" | b"AgentMessage" => Self::Reply,
+                b"Plan" => Self::ProposedPlan,
+                b"CommandExecution" => Self::Command,
+                b"patch_apply_end" | b"FileChange" => Self::FileChange,
+                _ => Self::Other,
+            },
+            _ => Self::Other,
+        }
+    }
+}

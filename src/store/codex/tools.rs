@@ -1,0 +1,182 @@
+//! Gives each command and patch one call and its result.
+//!
+//! Codex can tell of a step three times: in the call or script, in an item when it has run, and in
+//! the call's output. The item is the surest, but old files have none and a kill leaves none.
+
+use std::collections::VecDeque;
+
+use super::{
+    data,
+    outcome::{Outcome, State},
+    steps::Step,
+};
+use crate::session::{Entry, Role};
+
+/// An item or an output is matched with this many of the latest steps.
+const REMEMBERED: usize = 128;
+
+#[derive(Default)]
+pub struct Tools {
+    recent: VecDeque<Asked>,
+}
+
+struct Asked {
+    /// Pairs its entries.
+    id: String,
+    /// The call whose output will tell of it next.
+    call: String,
+    in_script: bool,
+    what: What,
+    handle: Option<String>,
+    has_item: bool,
+    is_over: bool,
+}
+
+#[derive(PartialEq)]
+enum What {
+    /// By its hash.
+    Command(u64),
+    Patch,
+    Other,
+}
+
+impl What {
+    fn of(step: &Step) -> Self {
+        match step {
+            Step::Command(line) => Self::Command(xxhash_rust::xxh3::xxh3_64(line.as_bytes())),
+            Step::Patch { .. } => Self::Patch,
+            _ => Self::Other,
+        }
+    }
+}
+
+impl Tools {
+    pub fn called(&mut self, call: &data::Call<'_>) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        for (index, step) in call.steps().into_iter().enumerate() {
+            if matches!(&step, Step::Poll(handle) if self.redirect(handle, call)) {
+                continue;
+            }
+            let id =
+                if index == 0 { call.call_id.to_string() } else { format!("{}#{index}", &*call.call_id) };
+            entries.push(call_entry(&id, &step));
+            if self.recent.len() == REMEMBERED {
+                self.recent.pop_front();
+            }
+            self.recent.push_back(Asked {
+                id,
+                call: call.call_id.to_string(),
+                in_script: call.is_script(),
+                what: What::of(&step),
+                handle: None,
+                has_item: false,
+                is_over: false,
+            });
+        }
+        entries
+    }
+
+    /// A poll is no step of its own: its output belongs to the steps that it waits for.
+    fn redirect(&mut self, handle: &str, poll: &data::Call<'_>) -> bool {
+        let waited_for = self.recent.iter_mut().filter(|asked| asked.handle.as_deref() == Some(handle));
+        waited_for.map(|asked| asked.call = poll.call_id.to_string()).count() > 0
+    }
+
+    pub fn ran(&mut self, ran: data::Ran<'_>) -> Vec<Entry> {
+        let step = Step::of_item(&ran);
+        let what = What::of(&step);
+        let state = match ran.exit_code {
+            // What Codex reports of a process that it killed.
+            Some(-1) => State::Interrupted,
+            Some(code) => State::Exited(code),
+            None if ran.failed() => State::Failed,
+            None => State::Returned,
+        };
+        let streams = || [&ran.stdout, &ran.stderr].into_iter().flatten().map(|text| &**text).collect();
+        let outcome =
+            Outcome { state, text: ran.aggregated_output.as_deref().map_or_else(streams, Into::into) };
+        let fits = |asked: &Asked| {
+            let awaited = asked.what != What::Patch || !asked.is_over;
+            !asked.has_item && (asked.id == *ran.id || asked.in_script && asked.what == what && awaited)
+        };
+        // The newest call that fits, as an older one may have been killed; in it, the first step.
+        let newest = self.recent.iter().rfind(|asked| fits(asked)).map(|asked| asked.call.clone());
+        match self.recent.iter_mut().find(|asked| Some(&asked.call) == newest.as_ref() && fits(asked)) {
+            Some(asked) => {
+                asked.has_item = true;
+                asked.settle(outcome).into_iter().collect()
+            }
+            None => vec![call_entry(&ran.id, &step), result_entry(&ran.id, outcome)],
+        }
+    }
+
+    pub fn returned(&mut self, output: &data::Output<'_>) -> Vec<Entry> {
+        // Without a call it is context that Codex injected.
+        let Some(call) = output.call_id.as_deref() else { return Vec::new() };
+        let mut steps: Vec<_> = self.recent.iter_mut().filter(|asked| asked.call == call).collect();
+        let parts = output.parts();
+        let script_failed = parts.first().is_some_and(|first| first.starts_with("Script failed"));
+        if !steps.is_empty() && steps.iter().all(|asked| asked.is_over) && !script_failed {
+            return Vec::new();
+        }
+        let mut parts = parts.iter().map(|part| Outcome::read(part));
+        let mut whole = parts.next().unwrap_or_default();
+        let printed: Vec<_> = parts.collect();
+        for part in &printed {
+            whole.text += if whole.text.is_empty() { "" } else { "\n" };
+            whole.text += &part.text;
+        }
+        if steps.iter().all(|asked| asked.is_over) {
+            return vec![result_entry(&format!("{call}#"), whole)];
+        }
+        // A script that printed a result for each of its commands has told how each came out.
+        let results: Vec<_> = printed.into_iter().filter(|part| part.state != State::Returned).collect();
+        let commands = steps.iter().filter(|asked| matches!(asked.what, What::Command(_))).count();
+        let mut results = Some(results).filter(|it| it.len() == commands).into_iter().flatten();
+        let mut entries = Vec::new();
+        for asked in &mut steps {
+            let own = if matches!(asked.what, What::Command(_)) { results.next() } else { None };
+            if asked.is_over {
+                continue;
+            }
+            let mut outcome = own.unwrap_or_else(|| Outcome {
+                state: whole.state.clone(),
+                text: std::mem::take(&mut whole.text),
+            });
+            // A patch that applied leaves an item, or at the least says so.
+            if asked.what == What::Patch && outcome.state == State::Returned {
+                outcome.state =
+                    if outcome.text.contains("Success.") { State::Returned } else { State::Failed };
+            }
+            entries.extend(asked.settle(outcome));
+        }
+        entries
+    }
+}
+
+impl Asked {
+    fn settle(&mut self, outcome: Outcome) -> Option<Entry> {
+        if self.is_over {
+            return None;
+        }
+        self.is_over = outcome.is_final();
+        if let State::Running(handle) = &outcome.state {
+            let polled = self.handle.replace(handle.clone()).is_some();
+            if polled && outcome.text.trim().is_empty() {
+                return None;
+            }
+        }
+        Some(result_entry(&self.id, outcome))
+    }
+}
+
+fn call_entry(id: &str, step: &Step) -> Entry {
+    let (tool, arguments) = step.call();
+    let entry = Entry::new(Role::ToolCall, None, arguments);
+    Entry { tool: Some(tool.to_owned()), call_id: Some(id.to_owned()), ..entry }
+}
+
+fn result_entry(id: &str, outcome: Outcome) -> Entry {
+    let failed = outcome.failed();
+    Entry { call_id: Some(id.to_owned()), failed, ..Entry::new(Role::ToolResult, None, outcome.into_text()) }
+}
