@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Result,
-    session::{Column, Order, Query, Session, Source, text, time},
+    session::{Column, Fit, Names, Order, Query, Session, Source, text, time},
     state::Setup,
     store::{Problem, transcript::Progress},
     survey,
@@ -59,7 +59,9 @@ pub fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
         Sources::All => &[Source::Dsh, Source::Codex],
     };
     let (scan, readiness) = (survey::take(setup, sources), setup.readiness());
-    let mut matches = query.matcher(&readiness);
+    let matches = |session: &Session| {
+        query.is_empty() || query.fit(session, &Names::of(session), &readiness) != Fit::No
+    };
     let mut found: Vec<&Session> = scan.sessions.iter().filter(|session| matches(session)).collect();
     if !query.phrases.is_empty() {
         let mut mentions = survey::mentions(&found, &query.phrases, &Progress::default()).into_iter();

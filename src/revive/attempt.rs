@@ -30,7 +30,8 @@ use crate::{
 /// How long a prompt from a run that was killed may still be on its way through the host.
 const IN_FLIGHT: Duration = Duration::from_secs(2);
 /// DSH writes a batch of rows 200 ms after the first.
-const FLUSH: Duration = Duration::from_millis(400);
+pub const FLUSH: Duration = Duration::from_millis(400);
+const REARM: &str = "/goal resume";
 
 /// What the tries of one batch share.
 pub struct Shared {
@@ -89,14 +90,7 @@ impl Attempt {
 
     async fn carry_out(&mut self) -> Result<Outcome> {
         let following = match self.tracker.as_ref().map(|tracker| tracker.next_seq) {
-            Some(from) => {
-                let following = self.open(from).await?;
-                if following.opened_at < from {
-                    self.tracker = None;
-                    return Err(self.client.lost());
-                }
-                following
-            }
+            Some(from) => self.follow_again(from).await?,
             None => self.send().await?,
         };
         self.follow(following).await
@@ -104,6 +98,27 @@ impl Attempt {
 
     async fn open(&self, from: u64) -> Result<Following> {
         Following::open(&self.client, &self.mux, &self.item.session.id, self.item.through(), from).await
+    }
+
+    /// After a lost connection. If the host turns out not to have the prompt, the row starts over.
+    async fn follow_again(&mut self, from: u64) -> Result<Following> {
+        let mut following = self.open(from).await?;
+        if let Some(tracker) = self.tracker.as_mut().filter(|_| following.opened_at >= from) {
+            await_arrival(tracker, &mut following, IN_FLIGHT).await?;
+            if tracker.has_arrived() {
+                self.accept();
+                return Ok(following);
+            }
+        }
+        self.tracker = None;
+        Err(self.client.lost())
+    }
+
+    fn accept(&mut self) {
+        if !std::mem::replace(&mut self.accepted, true) {
+            self.note(Stage::Sent, "");
+            self.tell(Update::Sent);
+        }
     }
 
     async fn send(&mut self) -> Result<Following> {
@@ -118,9 +133,7 @@ impl Attempt {
             self.write_intent(&session).await?;
             self.deliver(earlier.as_ref()).await?;
         }
-        self.accepted = true;
-        self.note(Stage::Sent, "");
-        self.tell(Update::Sent);
+        self.accept();
         Ok(following)
     }
 
@@ -148,14 +161,8 @@ impl Attempt {
         let mut tracker = Tracker::new(request_id, from, queued);
         let is_recent =
             earlier.as_ref().is_some_and(|it| time::now() - it.at < 5 * time::MINUTE) && session.is_live();
-        let deadline = Instant::now() + if is_recent { IN_FLIGHT } else { Duration::ZERO };
-        let mut others_spoke = false;
-        while !tracker.has_arrived() && (following.has_backlog() || Instant::now() < deadline) {
-            let Ok(live) = timeout_at(deadline, following.next()).await else { break };
-            let live = live?;
-            others_spoke |= tracker::starts_turn(&live);
-            tracker.see(live, &mut |_| {});
-        }
+        let patience = if is_recent { IN_FLIGHT } else { Duration::ZERO };
+        let others_spoke = await_arrival(&mut tracker, &mut following, patience).await?;
         if !tracker.has_arrived() && !is_message && (is_busy || others_spoke) {
             return Err(if is_busy { error!("running") } else { error!("changed") });
         }
@@ -271,7 +278,6 @@ impl Attempt {
                 Some(End::Discarded) => return Err(error!("discarded")),
                 Some(End::Restarted) => {
                     self.tracker = None;
-                    sleep(FLUSH).await;
                     return Err(self.client.lost());
                 }
                 None if answered && !self.shared.follow_to_end => return Ok(Outcome::Answering),
@@ -307,4 +313,14 @@ impl Attempt {
     }
 }
 
-const REARM: &str = "/goal resume";
+/// Reads on until the prompt shows up or patience runs out. True if some turn started meanwhile.
+async fn await_arrival(tracker: &mut Tracker, following: &mut Following, patience: Duration) -> Result<bool> {
+    let (deadline, mut turn_started) = (Instant::now() + patience, false);
+    while !tracker.has_arrived() && (following.has_backlog() || Instant::now() < deadline) {
+        let Ok(live) = timeout_at(deadline, following.next()).await else { break };
+        let live = live?;
+        turn_started |= tracker::starts_turn(&live);
+        tracker.see(live, &mut |_| {});
+    }
+    Ok(turn_started)
+}

@@ -47,9 +47,12 @@ impl Forecast {
         if let Some(preset) = item.session.preset.as_ref().filter(|it| !catalog.presets.contains(it)) {
             return Some(error!("preset-gone", preset = preset));
         }
-        // A provider may still serve a model that it no longer lists, so that much can be forced.
         let model = item.model().filter(|model| !catalog.models.contains(model))?;
-        let may_work = item.new_model().is_none() && catalog.providers.contains(&model.provider);
-        (!(may_work && item.choice.force)).then(|| error!("model-gone", model = model))
+        // DSH leaves a provider out of its catalogue while it has no key for it.
+        if !catalog.providers.contains(&model.provider) {
+            return Some(error!("provider-unavailable", provider = model.provider));
+        }
+        // A provider may still serve a model that it no longer lists, so that much can be forced.
+        (item.new_model().is_some() || !item.choice.force).then(|| error!("model-gone", model = model))
     }
 }

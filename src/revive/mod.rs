@@ -8,6 +8,7 @@ mod pacer;
 mod plan;
 mod progress;
 mod prompt;
+mod run;
 mod step;
 mod tracker;
 mod triage;

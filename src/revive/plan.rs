@@ -218,8 +218,11 @@ impl Plan {
     }
 
     /// In bulk, a row that is bound to fail is not ready, and so is no failure of the batch.
+    /// A missing key is the host's fault and not the session's, so those rows stay, and fail.
     pub fn leave_out_failures(&mut self) {
-        for Item { session, step, .. } in self.items.extract_if(.., |item| item.step.is_err()) {
+        let is_hopeless =
+            |item: &mut Item| item.step.as_ref().is_err_and(|why| !why.is("provider-unavailable"));
+        for Item { session, step, .. } in self.items.extract_if(.., is_hopeless) {
             self.left_out.extend(step.err().map(|error| (session, Hold::Obstacle(error))));
         }
     }

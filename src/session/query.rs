@@ -1,11 +1,6 @@
 //! The search language that the dashboard and `list` share.
 
-use nucleo_matcher::{
-    Config, Matcher, Utf32Str,
-    pattern::{Atom, AtomKind, CaseMatching, Normalization},
-};
-
-use super::{Kind, Millis, Readiness, Session, Verdict, time};
+use super::{Fit, Kind, Millis, Names, Readiness, Session, Verdict, time};
 use crate::Result;
 
 /// Every term must match. A comma inside a term offers alternatives, and `-` negates it.
@@ -18,7 +13,7 @@ pub struct Query {
 
 #[derive(Clone, Debug)]
 enum Term {
-    Word(String, Atom),
+    Word(String),
     Verdict(Vec<Verdict>),
     Model(String),
     Preset(String),
@@ -60,7 +55,7 @@ impl Query {
                     let values = values.split(',').filter(|value| !value.is_empty());
                     values.map(|value| Term::field(field, value)).collect::<Result<_>>()?
                 }
-                _ => vec![Term::word(word)],
+                _ => vec![Term::Word(word.to_owned())],
             };
             if !choices.is_empty() {
                 query.terms.push((negated, choices));
@@ -73,23 +68,23 @@ impl Query {
         self.terms.is_empty() && self.phrases.is_empty()
     }
 
-    /// A test of everything but [`phrases`](Self::phrases).
-    pub fn matcher<'a>(&'a self, readiness: &'a Readiness) -> impl FnMut(&Session) -> bool + 'a {
-        let mut fuzzy = None;
-        move |session| {
-            self.terms.iter().all(|(negated, choices)| {
-                choices.iter().any(|term| term.matches(session, readiness, &mut fuzzy)) != *negated
-            })
+    /// Tests everything but [`phrases`](Self::phrases).
+    pub fn fit(&self, session: &Session, names: &Names, readiness: &Readiness) -> Fit {
+        let mut worst = Fit::Exact;
+        for (negated, choices) in &self.terms {
+            let best =
+                choices.iter().map(|term| term.fit(session, names, readiness)).max().unwrap_or(Fit::No);
+            // Leaving out all that a word fuzzily matches would hide far too much.
+            worst = worst.min(if *negated { Fit::from(best != Fit::Exact) } else { best });
+            if worst == Fit::No {
+                break;
+            }
         }
+        worst
     }
 }
 
 impl Term {
-    fn word(word: &str) -> Self {
-        let atom = Atom::new(word, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false);
-        Self::Word(word.to_owned(), atom)
-    }
-
     fn field(field: &str, value: &str) -> Result<Self> {
         Ok(match field {
             "verdict" => Self::Verdict(Verdict::named(value)?),
@@ -104,26 +99,10 @@ impl Term {
         })
     }
 
-    fn matches(
-        &self,
-        session: &Session,
-        readiness: &Readiness,
-        fuzzy: &mut Option<(Matcher, Vec<char>)>,
-    ) -> bool {
+    fn fit(&self, session: &Session, names: &Names, readiness: &Readiness) -> Fit {
         let has = |text: Option<&str>, part| text.is_some_and(|text| contains(text, part));
-        match self {
-            // Nearly any short word is a fuzzy match of a UUID, so an id must hold it whole.
-            Self::Word(word, atom) => {
-                let (matcher, chars) =
-                    fuzzy.get_or_insert_with(|| (Matcher::new(Config::DEFAULT), Vec::new()));
-                let mut names = [session.title.as_deref(), session.project()].into_iter().flatten();
-                let id = match session.id.strip_prefix("session-") {
-                    Some(bare) if !word.starts_with("session-") => bare,
-                    _ => &session.id,
-                };
-                names.any(|name| atom.score(Utf32Str::new(name, chars), matcher).is_some())
-                    || contains(id, word)
-            }
+        Fit::from(match self {
+            Self::Word(word) => return names.fit(word),
             Self::Verdict(verdicts) => verdicts.contains(&session.verdict()),
             Self::Model(part) if part.contains('/') => {
                 session.model.as_ref().is_some_and(|model| contains(&model.to_string(), part))
@@ -141,7 +120,7 @@ impl Term {
             Self::Is(Mark::Damaged) => session.is_damaged(),
             Self::Is(Mark::Fork) => session.kind == Kind::Fork,
             Self::Is(Mark::Subagent) => session.kind == Kind::Subagent,
-        }
+        })
     }
 }
 

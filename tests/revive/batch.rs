@@ -88,7 +88,7 @@ fn max_running_caps_turns_and_ctrl_c_reports_where_things_stand() {
     let ids = crash(&lab, 4);
     lab.model.rule(|_| Some(Reply::hang()));
     let mut batch = Running::start(&lab, &["revive", "--all", "--yes", "--max-running", "2"]);
-    batch.says("answering").says("answering");
+    batch.says("✓").says("✓");
     lab.run(&["revive", "--all", "--yes"]).exits(2).says("Another batch");
     platform::signal(batch.0.id(), Signal::INT);
     assert_eq!(batch.says("2 revived · 2 not sent").exit_code(), 1);

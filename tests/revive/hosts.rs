@@ -72,7 +72,7 @@ fn failures_that_can_be_known_are_predicted() {
     Log::new("no-preset").with("agentPreset", "reviewer").ask("Go").save(&lab);
     Log::new("no-model")
         .ask("Go")
-        .row("model/selection", serde_json::json!({"provider": "gone", "model": "m"}))
+        .row("model/selection", serde_json::json!({"provider": "deepseek-official", "model": "m"}))
         .save(&lab);
 
     let plan = lab.run(&["revive", &held, "no-preset", "no-model", "--dry-run", "--json"]).exits(0).json();
