@@ -1,11 +1,110 @@
+//! The dashboard: a message comes in, the state changes, the screen is drawn. Idle, it sleeps.
+
+pub mod keymap;
+mod layout;
+pub mod message;
+pub mod model;
+mod terminal;
+pub mod theme;
+mod update;
+pub mod view;
+mod work;
+
+use std::time::Duration;
+
+use tokio::{
+    sync::mpsc::{UnboundedReceiver, unbounded_channel},
+    time::{Instant, sleep_until},
+};
+
+use self::{
+    keymap::Keymap,
+    message::{Effect, Message},
+    model::App,
+    terminal::Terminal,
+    theme::Theme,
+    work::{Post, Worker},
+};
 use crate::{
     Result,
+    platform::EndSignals,
+    session::time,
     state::{Setup, config::Language},
 };
+
+/// Keys are drawn at once. Everything else is gathered into frames this far apart.
+const FRAME: Duration = Duration::from_millis(30);
+const ANIMATION: Duration = Duration::from_millis(100);
+/// Ages are shown in minutes.
+const IDLE: Duration = Duration::from_secs(20);
+
+/// What flags say of the dashboard's looks.
 pub struct Look {
     pub theme: Option<String>,
     pub language: Option<Language>,
 }
-pub async fn run(_: Setup, _: &Look) -> Result<Vec<String>> {
-    Err(error!("no-terminal"))
+
+/// Gives what is left to say once the screen is restored.
+pub async fn run(setup: Setup, look: &Look) -> Result<Vec<String>> {
+    look.language.unwrap_or(setup.config.language).apply();
+    let name = look.theme.as_ref().or(setup.config.theme.as_ref().map(toml::Spanned::get_ref));
+    let theme = Theme::choose(name.map(String::as_str), &setup.dirs.config.join("themes"))?;
+    let keymap = Keymap::configured(&setup)?;
+    let signals = EndSignals::listen()?;
+    let (post, inbox) = unbounded_channel();
+    let post = Post(post);
+    let mut worker = Worker::start(setup.clone(), post.clone());
+
+    let mut terminal = Terminal::take_over(setup.config.mouse)?;
+    let mut app = App::new(setup, theme, keymap, terminal.area()?, time::now());
+    std::thread::spawn(move || {
+        while let Ok(event) = crossterm::event::read() {
+            post.send(Message::Terminal(event));
+        }
+    });
+    let ended = event_loop(&mut app, &mut terminal, &mut worker, inbox, signals).await;
+    drop(terminal);
+    worker.finish().await;
+    ended.map(|()| app.farewell())
+}
+
+async fn event_loop(
+    app: &mut App,
+    terminal: &mut Terminal,
+    worker: &mut Worker,
+    mut inbox: UnboundedReceiver<Message>,
+    mut signals: EndSignals,
+) -> Result<()> {
+    loop {
+        app.settle();
+        for effect in std::mem::take(&mut app.effects) {
+            match effect {
+                Effect::Quit => return Ok(()),
+                Effect::Bell if app.setup.config.bell => terminal.ring()?,
+                Effect::Copy(text) => terminal.copy(&text)?,
+                effect => worker.carry_out(effect),
+            }
+        }
+        terminal.draw(|frame| view::draw(app, frame))?;
+
+        let drawn_at = Instant::now();
+        let mut draw_at = drawn_at + if app.is_animated() { ANIMATION } else { IDLE };
+        loop {
+            let message = tokio::select! {
+                biased;
+                () = signals.next() => return Ok(()),
+                Some(message) = inbox.recv() => message,
+                () = sleep_until(draw_at) => Message::Tick,
+            };
+            let is_urgent = matches!(message, Message::Terminal(_) | Message::Tick | Message::Page { .. });
+            app.now = time::now();
+            app.update(message);
+            draw_at = draw_at.min(if is_urgent { drawn_at } else { drawn_at + FRAME });
+            // What is waiting is taken first, but a flood of it must not hold the frame back.
+            let late = Instant::now().checked_duration_since(draw_at);
+            if late.is_some_and(|_| inbox.is_empty() || drawn_at.elapsed() > 2 * FRAME) {
+                break;
+            }
+        }
+    }
 }

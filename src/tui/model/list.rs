@@ -1,0 +1,288 @@
+//! One tab's sessions: their order, folding, filter, cursor and selection.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use crate::{
+    session::{Column, Fit, Kind, Millis, Names, Order, Query, Readiness, Session, Source, Verdict},
+    store::Problem,
+};
+
+pub type Sessions = Arc<Vec<Session>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Row {
+    /// Heads the project of the session at this index.
+    Project(usize),
+    Session {
+        index: usize,
+        depth: u8,
+    },
+}
+
+/// What is worked out once for each session, rather than at each key.
+#[derive(Default)]
+struct Facts {
+    names: Names,
+    ready: bool,
+    children: Vec<usize>,
+    has_parent: bool,
+    project: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub cut_off: usize,
+    pub last_cut_off_at: Millis,
+    pub ready: usize,
+    pub running: usize,
+    pub damaged: usize,
+    pub breaks_host: bool,
+}
+
+#[derive(Default)]
+pub struct SessionList {
+    pub sessions: Sessions,
+    pub problems: Vec<Problem>,
+    /// How many are read of how many, until the first scan ends.
+    pub loading: Option<(usize, usize)>,
+    /// Read, and not yet in `sessions`.
+    pub arriving: Vec<Session>,
+    /// `None` puts what needs attention first.
+    pub order: Option<Order>,
+    pub grouped: bool,
+    pub query: Query,
+    /// The sessions whose messages hold the query's phrases, once that is known.
+    pub mentions: Option<HashSet<String>>,
+    pub selected: HashSet<String>,
+    pub expanded: HashSet<String>,
+    pub rows: Vec<Row>,
+    pub cursor: usize,
+    pub top: usize,
+    pub tally: Tally,
+    /// How many sessions the filter lets through.
+    pub matches: usize,
+    facts: Vec<Facts>,
+    sorted: Vec<usize>,
+}
+
+impl SessionList {
+    pub fn new(grouped: bool) -> Self {
+        Self { grouped, loading: Some((0, 0)), ..Self::default() }
+    }
+
+    pub fn find(&self, id: &str) -> Option<&Session> {
+        self.sessions.iter().find(|session| session.id == id)
+    }
+
+    fn index_at(&self, row: usize) -> Option<usize> {
+        if let Row::Session { index, .. } = self.rows.get(row)? { Some(*index) } else { None }
+    }
+
+    pub fn current(&self) -> Option<&Session> {
+        self.sessions.get(self.index_at(self.cursor)?)
+    }
+
+    pub fn children(&self, index: usize) -> usize {
+        self.facts[index].children.len()
+    }
+
+    /// About as many rows as there are with no filter.
+    pub fn full_length(&self) -> usize {
+        let projects =
+            self.sorted.last().filter(|_| self.grouped).map_or(0, |last| self.facts[*last].project + 1);
+        self.sessions.len() + projects
+    }
+
+    pub fn current_has_children(&self) -> bool {
+        self.index_at(self.cursor).is_some_and(|index| self.children(index) > 0)
+    }
+
+    /// In the list's order, whether the filter shows them or not.
+    pub fn selection(&self) -> Vec<&Session> {
+        self.sorted
+            .iter()
+            .map(|index| &self.sessions[*index])
+            .filter(|it| self.selected.contains(&it.id))
+            .collect()
+    }
+
+    /// The ready sessions that the filter shows.
+    pub fn ready(&self) -> impl Iterator<Item = &Session> {
+        let shown = (0..self.rows.len()).filter_map(|row| self.index_at(row));
+        shown.filter(|index| self.facts[*index].ready).map(|index| &self.sessions[index])
+    }
+
+    pub fn take_arrivals(&mut self, readiness: &Readiness) {
+        if !self.arriving.is_empty() {
+            let mut sessions = Arc::unwrap_or_clone(std::mem::take(&mut self.sessions));
+            sessions.append(&mut self.arriving);
+            self.sessions = Arc::new(sessions);
+            self.rearrange(readiness);
+        }
+    }
+
+    pub fn replace(&mut self, sessions: Vec<Session>, readiness: &Readiness) {
+        let anchor = self.anchor();
+        (self.sessions, self.arriving, self.loading) = (Arc::new(sessions), Vec::new(), None);
+        if !self.selected.is_empty() {
+            let ids: HashSet<&str> = self.sessions.iter().map(|session| &*session.id).collect();
+            self.selected.retain(|id| ids.contains(&**id));
+        }
+        self.arrange(readiness);
+        self.filter(readiness, anchor);
+    }
+
+    /// After the order, the grouping or the time has changed.
+    pub fn rearrange(&mut self, readiness: &Readiness) {
+        let anchor = self.anchor();
+        self.arrange(readiness);
+        self.filter(readiness, anchor);
+    }
+
+    /// The session that the cursor is to stay on. While rows pour in, the top stays the top.
+    pub fn anchor(&self) -> Option<String> {
+        let at_top = (0..self.cursor).all(|row| self.index_at(row).is_none());
+        self.current().filter(|_| !(at_top && self.loading.is_some())).map(|session| session.id.clone())
+    }
+
+    fn arrange(&mut self, readiness: &Readiness) {
+        let sessions = self.sessions.clone();
+        self.facts = sessions
+            .iter()
+            .map(|it| Facts { names: Names::of(it), ready: readiness.takes(it), ..Facts::default() })
+            .collect();
+        self.tally = self.count(readiness);
+        self.sorted = (0..sessions.len()).collect();
+        match self.order {
+            Some(order) => self.sorted.sort_unstable_by(|a, b| order.compare(&sessions[*a], &sessions[*b])),
+            None => self.sorted.sort_by_cached_key(|at| {
+                let session = &sessions[*at];
+                (
+                    urgency(session, self.facts[*at].ready),
+                    std::cmp::Reverse(session.last_active_at),
+                    &session.id,
+                )
+            }),
+        }
+        if self.grouped {
+            // A project stands where its first session would.
+            let mut projects = HashMap::new();
+            for &index in &self.sorted {
+                let next = projects.len();
+                self.facts[index].project = *projects.entry(sessions[index].cwd.as_deref()).or_insert(next);
+            }
+            self.sorted.sort_by_key(|index| self.facts[*index].project);
+        }
+        let by_id: HashMap<&str, usize> =
+            sessions.iter().enumerate().map(|(index, it)| (&*it.id, index)).collect();
+        for &index in self.sorted.iter().filter(|index| sessions[**index].kind == Kind::Subagent) {
+            let parent_of = |at: &usize| by_id.get(sessions[*at].parent.as_deref()?).copied();
+            // In a loop of parents nobody would be on top, and all would be hidden.
+            let reaches_top = std::iter::successors(Some(index), parent_of).nth(32).is_none();
+            if let Some(parent) = parent_of(&index).filter(|_| reaches_top) {
+                self.facts[parent].children.push(index);
+                self.facts[index].has_parent = true;
+            }
+        }
+    }
+
+    fn count(&self, readiness: &Readiness) -> Tally {
+        let mut tally = Tally::default();
+        for (session, facts) in self.sessions.iter().zip(&self.facts) {
+            let (verdict, active_at) = (session.verdict(), session.last_active_at.unwrap_or(0));
+            let counts = session.kind != Kind::Subagent && !session.archived && session.handed_to.is_none();
+            let stalled = verdict.is_cut_off()
+                || (session.source == Source::Codex && verdict.is_revivable() && verdict != Verdict::Aborted);
+            if counts && stalled && readiness.now - active_at <= readiness.max_age {
+                tally.cut_off += 1;
+                tally.last_cut_off_at = tally.last_cut_off_at.max(active_at);
+            }
+            tally.ready += usize::from(facts.ready);
+            tally.running += usize::from(verdict == Verdict::Running);
+            tally.damaged += usize::from(session.is_damaged());
+            tally.breaks_host |= session.damage.as_ref().is_some_and(|damage| damage.breaks_host());
+        }
+        tally
+    }
+
+    /// Makes the rows. A search shows its matches flat, the exact ones first.
+    pub fn filter(&mut self, readiness: &Readiness, anchor: Option<String>) {
+        let (mut shown, mut fuzzy) = (Vec::with_capacity(self.sorted.len()), Vec::new());
+        let is_searching = !self.query.is_empty();
+        for &index in &self.sorted {
+            let (session, facts) = (&self.sessions[index], &self.facts[index]);
+            match self.query.fit(session, &facts.names, readiness) {
+                _ if !is_searching && facts.has_parent => {}
+                _ if self.mentions.as_ref().is_some_and(|ids| !ids.contains(&session.id)) => {}
+                Fit::No => {}
+                Fit::Fuzzy if !self.grouped => fuzzy.push(index),
+                Fit::Fuzzy | Fit::Exact => shown.push(index),
+            }
+        }
+        self.matches = shown.len() + fuzzy.len();
+        let (mut rows, mut project) = (Vec::with_capacity(shown.len() + fuzzy.len()), None);
+        for index in shown.into_iter().chain(fuzzy) {
+            if self.grouped && project.replace(self.facts[index].project) != project {
+                rows.push(Row::Project(index));
+            }
+            self.push_family(&mut rows, index, 0, !is_searching && !self.expanded.is_empty());
+        }
+        self.rows = rows;
+        let kept = anchor.as_deref().map(|id| self.row_of(id).unwrap_or(self.cursor));
+        self.move_to(kept.unwrap_or(0), true);
+    }
+
+    fn push_family(&self, rows: &mut Vec<Row>, index: usize, depth: u8, unfolds: bool) {
+        rows.push(Row::Session { index, depth });
+        if unfolds && self.expanded.contains(&self.sessions[index].id) {
+            self.facts[index]
+                .children
+                .iter()
+                .for_each(|child| self.push_family(rows, *child, depth + 1, true));
+        }
+    }
+
+    pub fn row_of(&self, id: &str) -> Option<usize> {
+        (0..self.rows.len())
+            .find(|row| self.index_at(*row).is_some_and(|index| self.sessions[index].id == id))
+    }
+
+    /// Puts the cursor on a row, or on the nearest session if that is a heading.
+    pub fn move_to(&mut self, row: usize, downward: bool) {
+        let row = row.min(self.rows.len().saturating_sub(1));
+        self.cursor = match self.rows.get(row) {
+            Some(Row::Project(_)) if downward || row == 0 => row + 1,
+            Some(Row::Project(_)) => row - 1,
+            _ => row,
+        };
+    }
+
+    pub fn scroll_into(&mut self, height: usize) {
+        let heading = usize::from(self.cursor > 0 && self.index_at(self.cursor - 1).is_none());
+        let lowest = (self.cursor + 1).saturating_sub(height.max(1));
+        self.top =
+            self.top.min(self.cursor - heading).min(self.rows.len().saturating_sub(height)).max(lowest);
+    }
+
+    /// Sorts by a column, or the other way round if it is sorted by that already.
+    pub fn sort_by(&mut self, column: Option<Column>) {
+        let reversed = self.order.is_some_and(|order| Some(order.column) == column && !order.reversed);
+        self.order = column.map(|column| Order { column, reversed });
+    }
+}
+
+fn urgency(session: &Session, ready: bool) -> u8 {
+    let verdict = session.verdict();
+    match verdict {
+        _ if session.archived || session.handed_to.is_some() => 5,
+        _ if ready && verdict.is_cut_off() => 0,
+        Verdict::Running | Verdict::Paused => 1,
+        _ if ready => 2,
+        _ if session.damage.is_some() => 3,
+        _ if session.is_revivable() && !session.was_stopped_on_purpose() => 4,
+        _ => 5,
+    }
+}

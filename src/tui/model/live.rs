@@ -1,0 +1,129 @@
+//! The live pane: each revive as it happens.
+
+use crate::{
+    revive::{Notice, Outcome, Update},
+    session::{Failure, Millis, ToolCall},
+};
+
+/// Only the end of a reply is on screen, so only that much is kept.
+const KEPT_BYTES: usize = 4096;
+const KEPT_ROWS: usize = 1000;
+
+#[derive(Default)]
+pub struct Live {
+    pub rows: Vec<LiveRow>,
+    pub cursor: usize,
+    pub notice: Option<Notice>,
+    /// The address of a host that we started, to be mentioned on leaving.
+    pub started_host: Option<String>,
+}
+
+pub struct LiveRow {
+    pub id: String,
+    pub name: String,
+    pub status: Status,
+    /// The end of what the model is saying, or last said.
+    pub words: String,
+    pub is_reasoning: bool,
+    pub began_at: Millis,
+    pub ended_at: Option<Millis>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Status {
+    Queued,
+    /// Work ahead of the revive, such as a repair.
+    Preparing(String),
+    Restoring,
+    Sent,
+    Answering,
+    Tool(ToolCall),
+    Asking(Option<String>),
+    Retrying(Failure),
+    Done(Outcome),
+}
+
+impl LiveRow {
+    pub fn is_over(&self) -> bool {
+        matches!(self.status, Status::Done(_))
+    }
+
+    pub fn is_unsent(&self) -> bool {
+        matches!(self.status, Status::Queued | Status::Preparing(_) | Status::Restoring)
+    }
+
+    pub fn is_moving(&self) -> bool {
+        !matches!(self.status, Status::Done(_) | Status::Asking(_) | Status::Queued)
+    }
+
+    fn hear(&mut self, words: &str, is_reasoning: bool) {
+        if std::mem::replace(&mut self.is_reasoning, is_reasoning) != is_reasoning {
+            self.words.clear();
+        }
+        self.words += words;
+        if self.words.len() > 2 * KEPT_BYTES {
+            // Masked first, or the cut could leave the end of a key that no pattern knows.
+            let masked = crate::session::mask(&self.words);
+            self.words =
+                masked[masked.ceil_char_boundary(masked.len().saturating_sub(KEPT_BYTES))..].to_owned();
+        }
+        self.status = Status::Answering;
+    }
+}
+
+impl Live {
+    pub fn add(&mut self, id: &str, name: String, now: Millis) {
+        let excess = self.rows.len() >= KEPT_ROWS;
+        self.rows.retain(|row| row.id != id && !(excess && row.is_over()));
+        let (id, words) = (id.to_owned(), String::new());
+        // New work goes above what is over, and below what is under way.
+        let at = self.rows.iter().rposition(|row| !row.is_over()).map_or(0, |last| last + 1);
+        let row = LiveRow {
+            id,
+            name,
+            status: Status::Queued,
+            words,
+            is_reasoning: false,
+            began_at: now,
+            ended_at: None,
+        };
+        self.rows.insert(at, row);
+        self.cursor = self.cursor.min(self.rows.len() - 1);
+    }
+
+    pub fn row(&mut self, id: &str) -> Option<&mut LiveRow> {
+        self.rows.iter_mut().find(|row| row.id == id)
+    }
+
+    pub fn clear_finished(&mut self) {
+        self.rows.retain(|row| !row.is_over());
+        self.cursor = 0;
+    }
+
+    pub fn unsent(&self) -> usize {
+        self.rows.iter().filter(|row| row.is_unsent()).count()
+    }
+
+    pub fn update(&mut self, id: &str, update: Update, now: Millis) {
+        let Some(row) = self.row(id) else { return };
+        match update {
+            Update::Queued => row.status = Status::Queued,
+            Update::Restoring => (row.status, row.began_at) = (Status::Restoring, now),
+            Update::Sent => row.status = Status::Sent,
+            Update::Answering | Update::ToolDone { .. } => row.status = Status::Answering,
+            Update::Attempt => row.words.clear(),
+            Update::Text(words) => row.hear(&words, false),
+            Update::Reasoning(words) => row.hear(&words, true),
+            Update::Tool(call) => row.status = Status::Tool(call),
+            Update::Asking(tool) => row.status = Status::Asking(tool),
+            Update::Retrying(failure) => row.status = Status::Retrying(failure),
+            Update::Done(outcome) => (row.status, row.ended_at) = (Status::Done(outcome), Some(now)),
+            Update::Committed | Update::Warning(_) => {}
+        }
+        if matches!(self.notice, Some(Notice::Waiting(_)))
+            && self.rows.iter().all(|row| row.status != Status::Queued)
+        {
+            self.notice = None;
+        }
+    }
+}

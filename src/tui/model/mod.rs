@@ -1,0 +1,187 @@
+//! The dashboard's state. Only `update` changes it; views only read it.
+
+mod dialog;
+mod list;
+mod live;
+mod reader;
+mod review;
+
+use std::sync::Arc;
+
+pub use dialog::{Dialog, Form, HostChoice, Purpose};
+pub use list::{Row, SessionList, Sessions};
+pub use live::{Live, LiveRow, Status};
+use ratatui::layout::Rect;
+pub use reader::Reader;
+pub use review::Review;
+use tui_input::Input;
+
+use super::{
+    keymap::{Context, Keymap},
+    message::{Effect, HostState},
+    theme::Theme,
+};
+use crate::{
+    Error,
+    host::{Catalog, asks::Ask},
+    session::{Entry, Millis, Readiness, Session, Source},
+    state::{Setup, journal::Record},
+    store::transcript::Progress,
+};
+
+pub struct App {
+    pub setup: Setup,
+    pub theme: Theme,
+    pub keymap: Keymap,
+    pub area: Rect,
+    pub now: Millis,
+    pub tab: Source,
+    pub dsh: SessionList,
+    pub codex: SessionList,
+    pub search: Search,
+    pub pane: Pane,
+    pub preview: Option<Preview>,
+    /// The session, and the state of it, whose preview was last asked for.
+    pub previewed: Option<(String, u64, Option<u32>, bool)>,
+    pub detail_scroll: usize,
+    pub live: Live,
+    pub host: HostState,
+    pub asks: Vec<Ask>,
+    pub screen: Screen,
+    pub dialog: Option<Dialog>,
+    /// How far the help is scrolled, while it is open.
+    pub help: Option<usize>,
+    pub toast: Option<Toast>,
+    pub effects: Vec<Effect>,
+}
+
+pub enum Screen {
+    List,
+    Transcript(Box<Reader>),
+    Review(Box<Review>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pane {
+    List,
+    Detail,
+    Live,
+}
+
+#[derive(Default)]
+pub struct Search {
+    pub input: Input,
+    pub editing: bool,
+    /// Why the text is no query. The list keeps to the last one that was.
+    pub fault: Option<Error>,
+    pub reading_logs: Option<Arc<Progress>>,
+}
+
+/// What the detail pane shows beyond the session's row.
+#[derive(Clone, Debug, Default)]
+pub struct Preview {
+    pub id: String,
+    pub notes: Vec<String>,
+    pub history: Vec<Record>,
+    pub entries: Vec<Entry>,
+}
+
+pub struct Toast {
+    pub text: String,
+    pub is_bad: bool,
+    pub until: Millis,
+}
+
+impl App {
+    pub fn new(setup: Setup, theme: Theme, keymap: Keymap, area: Rect, now: Millis) -> Self {
+        Self {
+            setup,
+            theme,
+            keymap,
+            area,
+            now,
+            tab: Source::Dsh,
+            dsh: SessionList::new(false),
+            codex: SessionList::new(true),
+            search: Search::default(),
+            pane: Pane::List,
+            preview: None,
+            previewed: None,
+            detail_scroll: 0,
+            live: Live::default(),
+            host: HostState::Looking,
+            asks: Vec::new(),
+            screen: Screen::List,
+            dialog: None,
+            help: None,
+            toast: None,
+            effects: Vec::new(),
+        }
+    }
+
+    pub fn list(&self) -> &SessionList {
+        if self.tab == Source::Dsh { &self.dsh } else { &self.codex }
+    }
+
+    pub fn list_of(&mut self, source: Source) -> &mut SessionList {
+        if source == Source::Dsh { &mut self.dsh } else { &mut self.codex }
+    }
+
+    pub fn list_mut(&mut self) -> &mut SessionList {
+        self.list_of(self.tab)
+    }
+
+    pub fn readiness(&self) -> Readiness {
+        Readiness { now: self.now, ..self.setup.readiness() }
+    }
+
+    pub fn context(&self) -> Context {
+        match self.screen {
+            Screen::List => Context::List,
+            Screen::Transcript(_) => Context::Transcript,
+            Screen::Review(_) => Context::Review,
+        }
+    }
+
+    pub fn session(&self, id: &str) -> Option<&Session> {
+        self.dsh.find(id).or_else(|| self.codex.find(id))
+    }
+
+    /// The session that a key acts on.
+    pub fn current(&self) -> Option<&Session> {
+        match &self.screen {
+            Screen::Transcript(reader) => Some(&reader.session),
+            Screen::Review(review) => review.current().map(|item| &item.session),
+            Screen::List if self.pane == Pane::Live => {
+                self.session(&self.live.rows.get(self.live.cursor)?.id)
+            }
+            Screen::List => self.list().current(),
+        }
+    }
+
+    /// The selection, or else the session that a key acts on.
+    pub fn targets(&self) -> Vec<&Session> {
+        let uses_selection = matches!(self.screen, Screen::List) && !self.list().selected.is_empty();
+        if uses_selection { self.list().selection() } else { Vec::from_iter(self.current()) }
+    }
+
+    pub fn catalog(&self) -> Option<&Catalog> {
+        if let HostState::Up { catalog, .. } = &self.host { catalog.as_ref() } else { None }
+    }
+
+    pub fn is_asking(&self, id: &str) -> bool {
+        self.asks.iter().any(|ask| ask.session == id)
+    }
+
+    /// Whether something on screen moves, and so needs frequent ticks.
+    pub fn is_animated(&self) -> bool {
+        let is_reading = matches!(&self.screen, Screen::Transcript(reader) if reader.loading.is_some());
+        self.dsh.loading.is_some()
+            || self.codex.loading.is_some()
+            || self.live.rows.iter().any(LiveRow::is_moving)
+            || self.search.reading_logs.is_some()
+            || self.toast.is_some()
+            || self.host == HostState::Starting
+            || is_reading
+    }
+}

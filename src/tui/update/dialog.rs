@@ -1,0 +1,77 @@
+//! Keys in a dialog, and what each kind of answer sets off.
+
+use crossterm::event::{Event, KeyCode, KeyEvent};
+use tui_input::backend::crossterm::EventHandler;
+
+use super::{asks::VERDICTS, moved};
+use crate::tui::{
+    keymap::Action,
+    message::Effect,
+    model::{App, Dialog, Form, Purpose},
+    view,
+};
+
+impl App {
+    pub(super) fn on_dialog_key(&mut self, key: KeyEvent, action: Option<Action>) {
+        let overflow = view::dialog::overflow(self);
+        let Some(mut dialog) = self.dialog.take() else { return };
+        match (&mut dialog.form, key.code) {
+            (_, KeyCode::Esc) | (Form::Notice, KeyCode::Enter) | (Form::YesNo, KeyCode::Char('n')) => return,
+            (Form::YesNo, KeyCode::Char('y')) | (Form::Text { .. } | Form::Pick { .. }, KeyCode::Enter) => {
+                return self.on_answered(dialog);
+            }
+            (_, KeyCode::PageUp) => dialog.scroll = dialog.scroll.saturating_sub(5),
+            (_, KeyCode::PageDown) => dialog.scroll = (dialog.scroll + 5).min(overflow),
+            (Form::Text { input, .. }, _) => drop(input.handle_event(&Event::Key(key))),
+            _ if action == Some(Action::Quit) => return,
+            (Form::Pick { cursor, ticked: Some(ticked), .. }, KeyCode::Char(' ')) => {
+                ticked.get_mut(*cursor).into_iter().for_each(|tick| *tick ^= true);
+            }
+            (Form::Pick { options, cursor, .. }, _) => {
+                *cursor =
+                    action.and_then(|action| moved(action, *cursor, 5, options.len())).unwrap_or(*cursor);
+            }
+            _ => {
+                dialog.scroll = action
+                    .and_then(|action| moved(action, dialog.scroll, 5, overflow + 1))
+                    .unwrap_or(dialog.scroll)
+            }
+        }
+        self.dialog = Some(dialog);
+    }
+
+    fn on_answered(&mut self, dialog: Dialog) {
+        let (picked, typed) = match &dialog.form {
+            Form::Pick { cursor, .. } => (*cursor, String::new()),
+            Form::Text { input, .. } => (0, input.value().to_owned()),
+            Form::Notice | Form::YesNo => (0, String::new()),
+        };
+        match dialog.purpose {
+            Purpose::None => {}
+            Purpose::Quit => self.effects.push(Effect::Quit),
+            Purpose::StartHost => self.effects.push(Effect::StartHost),
+            Purpose::StopHost => self.effects.push(Effect::StopHost),
+            Purpose::HostMenu(choices) => self.choose_for_host(choices[picked]),
+            Purpose::Connect => self.effects.push(Effect::Connect(typed)),
+            Purpose::Sort(columns) => self.sort_by(columns[picked]),
+            Purpose::Message(id) => self.send_message(&id, typed),
+            Purpose::Prompt { all } => {
+                let prompt = Some(typed).filter(|it| !it.trim().is_empty()).or(self
+                    .setup
+                    .config
+                    .resume_prompt
+                    .clone());
+                self.change_choice(all, |choice| choice.prompt.clone_from(&prompt));
+            }
+            Purpose::Model { all, models } => {
+                self.change_choice(all, |choice| choice.model.clone_from(&models[picked]))
+            }
+            Purpose::Approve(ask) => {
+                if let Some(answer) = VERDICTS[picked].clone() {
+                    self.answer(ask, answer);
+                }
+            }
+            Purpose::Question(..) => self.on_reply(dialog),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Starting, stopping and logging in to the host.
+
+use crate::tui::{
+    message::{Effect, HostState},
+    model::{App, Dialog, Form, HostChoice, Purpose, Screen},
+};
+
+impl App {
+    pub(super) fn on_host(&mut self, state: HostState) {
+        if let (HostState::Starting, HostState::Up { address, ours: true, .. }) = (&self.host, &state) {
+            self.live.started_host = Some(address.clone());
+        }
+        // A new connection is asked everything again.
+        self.asks.clear();
+        self.dialog.take_if(|dialog| matches!(dialog.purpose, Purpose::Approve(_) | Purpose::Question(..)));
+        self.host = state;
+        if matches!(self.screen, Screen::Review(_)) {
+            self.effects.push(Effect::Forecast);
+        }
+    }
+
+    pub(super) fn open_host_menu(&mut self) {
+        use HostChoice::{Open, Paste, Start, Stop};
+        let (body, choices) = match &self.host {
+            HostState::Up { address, ours: true, .. } => {
+                (say!("host.up", address = address), vec![Open, Stop])
+            }
+            HostState::Up { address, .. } => (say!("host.up", address = address), vec![Open, Paste]),
+            HostState::NeedsLogin => (say!("dialog.login-hint"), vec![Paste]),
+            HostState::Trouble(error) => (error.to_string(), vec![Paste]),
+            HostState::Starting => (say!("notice.starting-host"), vec![Stop]),
+            HostState::Looking | HostState::Down => (say!("dialog.no-host"), vec![Start, Paste]),
+        };
+        let options =
+            choices.iter().map(|choice| say!(format!("host-menu.{}", <&str>::from(choice)))).collect();
+        self.dialog =
+            Some(Dialog::new(say!("dialog.host"), body, Form::pick(options, 0), Purpose::HostMenu(choices)));
+    }
+
+    pub(super) fn choose_for_host(&mut self, choice: HostChoice) {
+        match choice {
+            HostChoice::Start => self.effects.push(Effect::StartHost),
+            HostChoice::Open => self.effects.push(Effect::OpenBrowser),
+            HostChoice::Paste => {
+                let form = Form::Text { input: tui_input::Input::default(), secret: true };
+                self.dialog =
+                    Some(Dialog::new(say!("dialog.login"), say!("host.paste"), form, Purpose::Connect));
+            }
+            HostChoice::Stop => {
+                self.dialog = Some(Dialog::new(
+                    say!("dialog.host"),
+                    say!("dialog.stop-host"),
+                    Form::YesNo,
+                    Purpose::StopHost,
+                ));
+            }
+        }
+    }
+
+    pub(super) fn ask_for_login(&mut self) {
+        self.host = HostState::NeedsLogin;
+        self.open_host_menu();
+    }
+
+    /// For a choice that only a host can offer. A review never starts one unasked.
+    pub(super) fn ask_for_host(&mut self) {
+        if self.host == HostState::Down {
+            self.dialog = Some(Dialog::new(
+                say!("dialog.host"),
+                say!("dialog.start-host"),
+                Form::YesNo,
+                Purpose::StartHost,
+            ));
+        } else {
+            self.open_host_menu();
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Message in, new state out. Whatever takes time becomes an [`Effect`].
+
+mod asks;
+mod dialog;
+mod host;
+mod input;
+mod list;
+mod review;
+mod transcript;
+
+use super::{
+    keymap::Action,
+    layout::Layout,
+    message::{Effect, Message},
+    model::{App, Dialog, Form, Purpose, Screen, Toast},
+};
+use crate::{
+    Error, Result,
+    revive::{self, Notice, Outcome, Report, Update},
+    session::{Millis, Source, time},
+    survey::Change,
+};
+
+/// The newest this many are shown while a scan runs. Sorting more at each frame would only slow it.
+const EARLY_ROWS: usize = 1000;
+const TOAST: Millis = 6 * time::SECOND;
+
+impl App {
+    pub fn update(&mut self, message: Message) {
+        match message {
+            Message::Terminal(event) => self.on_terminal(event),
+            Message::Tick => self.on_tick(),
+            Message::Disk(source, change) => self.on_disk(source, change),
+            Message::Host(state) => self.on_host(state),
+            Message::Ask(event) => self.on_ask(event),
+            Message::CallFound(ask, arguments) => self.show_approval(ask, arguments),
+            Message::Preview(preview) => self.preview = Some(*preview),
+            Message::Page { id, side, page } => self.on_page(&id, side, page),
+            Message::Mentions { phrases, ids } => self.on_mentions(&phrases, ids),
+            Message::Forecast(forecast) => {
+                if let Screen::Review(review) = &mut self.screen {
+                    review.plan.apply(forecast);
+                }
+            }
+            Message::Batch(event) => self.on_batch(event),
+            Message::BatchEnded(ids, report) => self.on_batch_ended(&ids, report),
+            Message::Done(Ok(text)) => self.toast(text, false),
+            Message::Done(Err(error)) => self.fail(&error),
+        }
+    }
+
+    /// Once before each frame: brings the view into line with the state, and asks for what it lacks.
+    pub fn settle(&mut self) {
+        let readiness = self.readiness();
+        for source in [Source::Dsh, Source::Codex] {
+            self.list_of(source).take_arrivals(&readiness);
+        }
+        let height = Layout::of(self).list_height();
+        self.list_mut().scroll_into(height);
+        self.settle_transcript();
+        let Some(session) = self.current().filter(|_| matches!(self.screen, Screen::List)) else { return };
+        let state = (session.id.clone(), session.bytes, session.holder, session.paused);
+        if self.previewed.as_ref() != Some(&state) {
+            self.effects.push(Effect::Preview(Box::new(session.clone())));
+            if self.previewed.replace(state.clone()).is_none_or(|before| before.0 != state.0) {
+                self.detail_scroll = 0;
+            }
+        }
+    }
+
+    fn on_tick(&mut self) {
+        let now = self.now;
+        self.toast.take_if(|toast| toast.until <= now);
+    }
+
+    fn on_disk(&mut self, source: Source, change: Change) {
+        let readiness = self.readiness();
+        let list = self.list_of(source);
+        match change {
+            Change::Found(session, total) => {
+                list.loading = Some((list.loading.map_or(0, |(read, _)| read) + 1, total));
+                if list.sessions.len() + list.arriving.len() < EARLY_ROWS {
+                    list.arriving.push(*session);
+                }
+            }
+            Change::All(scan) => {
+                list.problems = scan.problems;
+                list.replace(scan.sessions, &readiness);
+                if source == Source::Dsh {
+                    self.effects.push(Effect::Holders(revive::holders(&self.dsh.sessions)));
+                }
+                self.follow_transcript();
+            }
+        }
+    }
+
+    fn on_batch(&mut self, event: revive::Event) {
+        match event {
+            revive::Event::Session { update: Update::Warning(error), .. } => self.toast(error.message, true),
+            revive::Event::Session { id, update } => {
+                // The journal has news of it that its log does not show.
+                if matches!(update, Update::Done(_)) {
+                    self.previewed.take_if(|previewed| previewed.0 == id).inspect(|_| self.detail_scroll = 0);
+                }
+                self.live.update(&id, update, self.now);
+            }
+            revive::Event::Notice(Notice::StartedHost(address)) => {
+                (self.live.started_host, self.live.notice) = (Some(address), None);
+            }
+            revive::Event::Notice(Notice::HostBack) => self.live.notice = None,
+            revive::Event::Notice(notice) => self.live.notice = Some(notice),
+        }
+    }
+
+    fn on_batch_ended(&mut self, ids: &[String], report: Result<Report>) {
+        self.effects.push(Effect::Bell);
+        self.live.notice.take_if(|notice| !matches!(notice, Notice::Halted(_)));
+        match report {
+            Ok(report) => self.toast(report.to_string(), report.has_failures()),
+            Err(error) => {
+                let unsent = Update::Done(Outcome::Unsent(error.clone()));
+                ids.iter().for_each(|id| self.live.update(id, unsent.clone(), self.now));
+                self.fail(&error);
+            }
+        }
+    }
+
+    fn toast(&mut self, text: String, is_bad: bool) {
+        self.toast = Some(Toast { text, is_bad, until: self.now + TOAST });
+    }
+
+    /// Errors carry their next step, so they get room to be read, unless a question is open.
+    fn fail(&mut self, error: &Error) {
+        match &*error.code {
+            _ if self.dialog.is_some() => self.toast(error.to_string(), true),
+            "needs-login" => self.ask_for_login(),
+            _ => {
+                self.dialog =
+                    Some(Dialog::new(say!("dialog.failed"), error.to_string(), Form::Notice, Purpose::None))
+            }
+        }
+    }
+
+    fn act(&mut self, action: Action) {
+        match (action, &self.screen) {
+            (Action::Help, _) => self.help = Some(0),
+            (Action::Quit, Screen::List) => self.quit(),
+            (Action::Quit | Action::Back, Screen::Transcript(_) | Screen::Review(_)) => {
+                self.screen = Screen::List
+            }
+            (Action::Revive, _) => self.open_review(),
+            (Action::Message, _) => self.ask_for_message(),
+            (Action::CopyId, _) => {
+                if let Some(id) = self.current().map(|session| crate::session::text::line(&session.id)) {
+                    // The terminal never confirms a copy, so the id is shown as well.
+                    self.toast(say!("toast.copied", id = id), false);
+                    self.effects.push(Effect::Copy(id));
+                }
+            }
+            (_, Screen::List) => self.act_in_list(action),
+            (_, Screen::Transcript(_)) => self.act_in_transcript(action),
+            (_, Screen::Review(_)) => self.act_in_review(action),
+        }
+    }
+
+    fn quit(&mut self) {
+        match self.live.unsent() {
+            0 => self.effects.push(Effect::Quit),
+            unsent => {
+                self.dialog = Some(Dialog::new(
+                    say!("dialog.quit"),
+                    count!("dialog.unsent", unsent),
+                    Form::YesNo,
+                    Purpose::Quit,
+                ))
+            }
+        }
+    }
+
+    /// What to print once the screen is gone.
+    pub fn farewell(&self) -> Vec<String> {
+        let running = self.live.rows.iter().filter(|row| !row.is_over() && !row.is_unsent()).count();
+        let is_up = matches!(
+            self.host,
+            super::message::HostState::Up { ours: true, .. } | super::message::HostState::Starting
+        );
+        let started = self
+            .live
+            .started_host
+            .clone()
+            .filter(|_| is_up)
+            .map(|address| Notice::StartedHost(address).to_string());
+        (running > 0).then(|| count!("farewell.running", running)).into_iter().chain(started).collect()
+    }
+}
+
+/// Where a movement leads in `length` lines of which `page` are on screen; `None` if it is none.
+fn moved(action: Action, from: usize, page: usize, length: usize) -> Option<usize> {
+    let to = match action {
+        Action::Up => from.saturating_sub(1),
+        Action::Down => from + 1,
+        Action::PageUp => from.saturating_sub(page.max(2) - 1),
+        Action::PageDown => from + page.max(2) - 1,
+        Action::Top => 0,
+        Action::Bottom => usize::MAX,
+        _ => return None,
+    };
+    Some(to.min(length.saturating_sub(1)))
+}

@@ -1,0 +1,88 @@
+//! The detail pane: why the session under the cursor stands as it does, and its last words.
+
+use ratatui::{
+    Frame,
+    layout::Rect,
+    text::{Line, Span},
+};
+
+use super::{draw_lines, entry, inside, pane, scroll_note, verdict, wrap};
+use crate::{
+    session::{Hold, Role, Session, text, time},
+    tui::model::{App, Pane},
+};
+
+pub fn overflow(app: &App, area: Rect) -> usize {
+    let room = inside(area);
+    app.current().map_or(0, |session| lines(app, session, room).len().saturating_sub(room.height.into()))
+}
+
+pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
+    let Some(session) = app.current().filter(|_| !area.is_empty()) else {
+        return pane(app, frame, area, &say!("detail.title"), "", app.pane == Pane::Detail);
+    };
+    let room = inside(area);
+    let lines = lines(app, session, room);
+    let overflow = lines.len().saturating_sub(room.height.into());
+    let top = app.detail_scroll.min(overflow);
+    let note = format!("{} {}", text::fit(&session.short_id(), 12), scroll_note(top, overflow));
+    pane(app, frame, area, &session.name(), note.trim_end(), app.pane == Pane::Detail);
+    draw_lines(frame, room, &lines[top..]);
+}
+
+fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
+    let (theme, width) = (&app.theme, usize::from(room.width));
+    let preview = app.preview.as_ref().filter(|preview| preview.id == session.id);
+    let badge = verdict::badge(app, session);
+    let damage = session
+        .damage
+        .as_ref()
+        .filter(|damage| !damage.hides_everything())
+        .map(|it| text::line(&it.to_string()));
+    let cause = damage.or_else(|| session.cause());
+    let headline = [Some(badge), cause.as_ref().map(|cause| Span::styled(format!("  {cause}"), theme.text))];
+    let mut lines = wrap::spans(&headline.into_iter().flatten().collect::<Vec<_>>(), width);
+
+    let hold = match app.readiness().hold(session) {
+        None | Some(Hold::NotWanted) => None,
+        Some(Hold::Obstacle(_)) if session.damage.is_some() => None,
+        Some(hold) => Some(say!("detail.not-ready", why = hold)),
+    };
+    let notes = session.unfinished_work().into_iter().filter(|note| Some(note) != cause.as_ref());
+    for note in notes.chain(hold).chain(preview.into_iter().flat_map(|it| it.notes.clone())) {
+        lines.extend(wrap::bullet("·", &note, theme.warning, width));
+    }
+    lines.extend(wrap::plain(&facts(app, session), theme.faint, width));
+    let Some(preview) = preview else { return lines };
+    for record in &preview.history {
+        let what = format!(
+            "{} {}",
+            say!(format!("journal.{}", record.action)),
+            say!(format!("journal.{}", record.stage))
+        );
+        let told = format!("{}  {what}  {}", time::local(record.at), record.detail);
+        lines.push(Line::from(Span::styled(text::fit(&text::line(&told), width).into_owned(), theme.faint)));
+    }
+
+    // The last request, then as much of the end of the answer to it as there is room for.
+    let asked_at = preview.entries.iter().rposition(|entry| entry.role == Role::User);
+    let render = |entry| entry::lines(entry, session.source, width, 2, theme);
+    let asked = asked_at.map_or_else(|| vec![Line::default()], |at| render(&preview.entries[at]));
+    lines.extend(asked.into_iter().take(5));
+    let since: Vec<_> = preview.entries[asked_at.map_or(0, |at| at + 1)..].iter().flat_map(render).collect();
+    let spare = usize::from(room.height).saturating_sub(lines.len()).max(3);
+    lines.extend_from_slice(&since[since.len().saturating_sub(spare)..]);
+    lines
+}
+
+fn facts(app: &App, session: &Session) -> String {
+    let facts = [
+        session.cwd.as_deref().map(|cwd| app.setup.dirs.abbreviate(cwd)),
+        session.model_name().map(str::to_owned),
+        session.preset.clone(),
+        Some(count!("detail.messages", session.user_messages)),
+        session.tokens.map(|tokens| say!("detail.tokens", tokens = text::tokens(tokens))),
+        session.is_live().then(|| say!("detail.live")),
+    ];
+    facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}

@@ -1,0 +1,145 @@
+//! The live pane: a line for each revive, and under it as much of the model's words as fits.
+
+use ratatui::{
+    Frame,
+    layout::Rect,
+    style::Style,
+    text::{Line, Span},
+};
+use unicode_width::UnicodeWidthStr;
+
+use super::{draw_lines, inside, markdown, pane, spinner, wrap};
+use crate::{
+    revive::{Notice, Outcome},
+    session::{text, time},
+    tui::{
+        keymap::{Action, Context},
+        model::{App, LiveRow, Pane, Status},
+    },
+};
+
+const MOST_LINES_OF_WORDS: usize = 6;
+
+pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
+    if area.is_empty() {
+        return;
+    }
+    let (live, room, focused) = (&app.live, inside(area), app.pane == Pane::Live);
+    let (width, height) = (usize::from(room.width), usize::from(room.height));
+    pane(app, frame, area, &say!("live.title"), &tally(&live.rows), focused);
+    let mut lines = match &live.notice {
+        Some(Notice::HostLost) => wrap::plain(
+            &say!("live.host-lost", key = app.keymap.key(Context::List, Action::Host)),
+            app.theme.bad,
+            width,
+        ),
+        Some(notice @ Notice::Halted(_)) => wrap::plain(&notice.to_string(), app.theme.bad, width),
+        Some(notice) => wrap::plain(&notice.to_string(), app.theme.faint, width),
+        None => Vec::new(),
+    };
+    lines.truncate(height / 2);
+
+    // Where rows outnumber lines, the pane keeps to the cursor, or else to what is not over.
+    let room_for_rows = height - lines.len();
+    let first = match focused {
+        true => (live.cursor + 1).saturating_sub(room_for_rows),
+        false => live
+            .rows
+            .iter()
+            .position(|row| !is_quiet(row))
+            .unwrap_or(0)
+            .min(live.rows.len().saturating_sub(room_for_rows)),
+    };
+    let shown = &live.rows[first.min(live.rows.len())..(first + room_for_rows).min(live.rows.len())];
+    let loud = shown.iter().filter(|row| !is_quiet(row) && row.status != Status::Queued).count();
+    let sharing = if loud > 0 { loud } else { shown.len().max(1) };
+    let extra = ((room_for_rows - shown.len()) / sharing).min(MOST_LINES_OF_WORDS);
+    let names = shown.iter().map(|row| row.name.width()).max().unwrap_or(0).min(width * 2 / 5);
+    for (index, row) in shown.iter().enumerate() {
+        let mut of_row = row_lines(app, row, names, width, if loud > 0 && is_quiet(row) { 0 } else { extra });
+        if focused && first + index == live.cursor {
+            of_row[0].style = app.theme.cursor;
+        }
+        lines.append(&mut of_row);
+    }
+    draw_lines(frame, room, &lines);
+}
+
+/// Over, and with nothing more to say than its line does.
+fn is_quiet(row: &LiveRow) -> bool {
+    matches!(&row.status, Status::Done(outcome) if outcome.is_success() || matches!(outcome, Outcome::Unsent(_)))
+}
+
+fn tally(rows: &[LiveRow]) -> String {
+    let key = |row: &LiveRow| match &row.status {
+        Status::Queued => "queued",
+        Status::Done(Outcome::Unsent(_)) => "unsent",
+        Status::Done(outcome) if outcome.is_failure() => "failed",
+        Status::Done(_) => "done",
+        _ => "running",
+    };
+    let counts = ["running", "queued", "done", "failed", "unsent"]
+        .map(|it| (it, rows.iter().filter(|row| key(row) == it).count()));
+    let parts: Vec<_> =
+        counts.into_iter().filter(|it| it.1 > 0).map(|(key, n)| say!(format!("live.{key}"), n = n)).collect();
+    parts.join(" · ")
+}
+
+fn status(app: &App, row: &LiveRow) -> (&'static str, String, Style) {
+    let (theme, busy) = (&app.theme, spinner(app));
+    let key = app.keymap.key(Context::List, Action::Answer);
+    match &row.status {
+        Status::Queued => ("·", say!("live.in-line"), theme.faint),
+        Status::Preparing(what) => (busy, what.clone(), theme.busy),
+        Status::Restoring => (busy, say!("live.restoring"), theme.busy),
+        Status::Sent => (busy, say!("live.sent"), theme.busy),
+        Status::Answering if row.is_reasoning => (busy, say!("live.thinking"), theme.busy),
+        Status::Answering => (busy, say!("live.answering"), theme.busy),
+        Status::Tool(call) => (busy, call.to_string(), theme.tool),
+        Status::Asking(Some(tool)) => ("?", say!("live.approve", tool = tool, key = key), theme.warning),
+        Status::Asking(None) => ("?", say!("live.question", key = key), theme.warning),
+        Status::Retrying(failure) => (busy, say!("progress.retrying", failure = failure), theme.warning),
+        Status::Done(outcome) if outcome.is_success() => (
+            "✓",
+            say!("live.completed", time = time::span(row.ended_at.unwrap_or(app.now) - row.began_at + 500)),
+            theme.good,
+        ),
+        Status::Done(outcome @ (Outcome::Skipped(_) | Outcome::Unsent(_))) => {
+            ("-", outcome.to_string(), theme.faint)
+        }
+        Status::Done(outcome) => ("✕", outcome.to_string(), theme.bad),
+    }
+}
+
+fn row_lines(app: &App, row: &LiveRow, names: usize, width: usize, extra: usize) -> Vec<Line<'static>> {
+    let theme = &app.theme;
+    let (sign, status, style) = status(app, row);
+    let head = [
+        Span::styled(format!("{sign} "), style),
+        Span::styled(text::pad(&row.name, names) + "  ", theme.heading),
+    ];
+    let beside = width.saturating_sub(names + 4);
+    let words_style = if row.is_reasoning { theme.reasoning } else { theme.text };
+    let words = |width| {
+        markdown::lines(&text::safe(&row.words), words_style, width, theme)
+            .into_iter()
+            .filter(|line| line.width() > 0)
+    };
+    let fitted = || Line::from(Span::styled(text::fit(&text::line(&status), beside).into_owned(), style));
+    let (mut first, below): (_, Vec<_>) = match (&row.status, extra) {
+        (Status::Answering, 0) => (words(beside).next_back().unwrap_or_else(fitted), Vec::new()),
+        (Status::Done(outcome), 1..) if !outcome.is_success() => {
+            let mut why = wrap::plain(&status, style, beside);
+            why.truncate(extra + 1);
+            let rest = why.split_off(1);
+            (why.remove(0), wrap::hanging(Span::raw(" ".repeat(names + 4)), rest))
+        }
+        (_, 0) => (fitted(), Vec::new()),
+        _ => {
+            let said: Vec<_> = words(width.saturating_sub(2)).collect();
+            (fitted(), wrap::hanging(Span::raw("  "), said[said.len().saturating_sub(extra)..].to_vec()))
+        }
+    };
+    first.spans.splice(..0, head);
+    std::iter::once(first).chain(below).collect()
+}

@@ -1,0 +1,56 @@
+//! Which actions are worth a place in the footer right now.
+
+use crate::{
+    revive::Item,
+    session::{Source, Verdict},
+    tui::{
+        keymap::Action,
+        model::{App, Screen},
+    },
+};
+
+/// The action's label, if it would do something.
+pub fn offer(app: &App, action: Action) -> Option<String> {
+    let (list, current) = (app.list(), app.current());
+    let is_dsh = current.is_some_and(|session| session.source == Source::Dsh);
+    let has_selection = !list.selected.is_empty() && matches!(app.screen, Screen::List);
+    let item: Option<&Item> = if let Screen::Review(review) = &app.screen { review.current() } else { None };
+    let is_offered = match action {
+        Action::Answer => !app.asks.is_empty(),
+        Action::StopSending => app.live.unsent() > 0,
+        Action::Select | Action::Message => is_dsh,
+        Action::SelectReady => list.tally.ready > 0,
+        Action::Revive if has_selection => {
+            return Some(say!("footer.revive-selected", n = list.selected.len()));
+        }
+        Action::Revive => is_dsh && current.is_some_and(|it| it.is_revivable() || it.is_damaged()),
+        Action::Pause | Action::Cancel => {
+            is_dsh && current.is_some_and(|it| it.verdict() == Verdict::Running)
+        }
+        Action::Resume => current.is_some_and(|it| it.paused),
+        Action::Open | Action::CopyId | Action::HandOver | Action::NextPane => current.is_some(),
+        Action::Search | Action::Sort | Action::Group => !list.sessions.is_empty(),
+        Action::Expand => {
+            list.current_has_children() && current.is_some_and(|it| !list.expanded.contains(&it.id))
+        }
+        Action::Collapse => {
+            list.current_has_children() && current.is_some_and(|it| list.expanded.contains(&it.id))
+        }
+        Action::Browser => app.catalog().is_some(),
+        Action::Reverse | Action::PauseHow | Action::ShowDsh | Action::ShowCodex => false,
+        Action::Confirm => match &app.screen {
+            Screen::Review(review) => {
+                let count = review.plan.items.iter().filter(|item| review.will_send(item)).count();
+                return (count > 0).then(|| say!("footer.revive-selected", n = count));
+            }
+            _ => true,
+        },
+        Action::Force => item.is_some_and(|item| {
+            item.choice.force
+                || item.step.as_ref().is_err_and(|why| why.is("context-full") || why.is("model-gone"))
+        }),
+        Action::ResendDropped => item.is_some_and(|item| item.dropped().next().is_some()),
+        _ => true,
+    };
+    is_offered.then(|| action.label())
+}
