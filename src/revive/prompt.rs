@@ -3,7 +3,7 @@
 use crate::session::{Prompt, Session};
 
 /// In the language of the session's user, whatever the dashboard's is.
-fn locale(session: &Session) -> &'static str {
+pub fn locale(session: &Session) -> &'static str {
     if session.writes_chinese { "zh" } else { "en" }
 }
 

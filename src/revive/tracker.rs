@@ -3,7 +3,7 @@
 use super::Update;
 use crate::{
     host::follow::Live,
-    session::{Activity, Ending, text},
+    session::{Activity, Ending, Stopper, text},
     store::dsh::{
         data,
         row::{Row, Type},
@@ -103,9 +103,11 @@ impl Tracker {
                 // After any other end, DSH leaves the inbox parked.
                 let goes_on = matches!(ending, Ending::Completed | Ending::MaxTokens)
                     && (self.whereabouts != Whereabouts::Taken || self.queued > 0);
+                // A message to a paused session makes the plugin end the held turn for it.
+                let makes_way = ending == Ending::Aborted(Stopper::Hook) && !self.in_our_turn;
                 self.end = match ending {
                     Ending::Interrupted(_) => Some(End::Restarted),
-                    _ if goes_on => None,
+                    _ if goes_on || makes_way => None,
                     ending => Some(End::Turn(ending)),
                 };
             }

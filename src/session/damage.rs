@@ -31,6 +31,8 @@ pub enum Damage {
         found: u64,
     },
     UnknownEvent(String),
+    /// The earlier file of a Codex fork or revert is missing, or the chain of them has no end.
+    HistoryLost,
     /// Turns, steps, calls or inbox changes do not pair up.
     Unpaired {
         seq: u64,
@@ -75,6 +77,7 @@ impl fmt::Display for Damage {
             Self::SeqGap { expected, found } => {
                 say!("damage.seq-gap", expected = expected, found = found)
             }
+            Self::HistoryLost => say!("damage.history-lost"),
             Self::UnknownEvent(name) => say!("damage.unknown-event", name = name),
             Self::Unpaired { seq } => say!("damage.unpaired", seq = seq),
             Self::MissingId { seq } => say!("damage.missing-id", seq = seq),

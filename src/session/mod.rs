@@ -103,6 +103,8 @@ pub struct Session {
     pub created_at: Option<Millis>,
     pub last_active_at: Option<Millis>,
     pub last_completed_at: Option<Millis>,
+    /// When its newest turn began.
+    pub turn_started_at: Option<Millis>,
     pub user_messages: u64,
     /// Turns of its own, so without those that a fork inherited.
     pub turns: u64,

@@ -44,10 +44,14 @@ impl Progress {
         self.cancelled.store(true, Relaxed);
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Relaxed)
+    }
+
     /// Fails once the read is cancelled.
     pub fn reached(&self, done: u64, total: u64) -> io::Result<()> {
         self.percent.store((done.saturating_mul(100) / total.max(1)).min(100) as u8, Relaxed);
-        if self.cancelled.load(Relaxed) { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
+        if self.is_cancelled() { Err(io::ErrorKind::Interrupted.into()) } else { Ok(()) }
     }
 }
 

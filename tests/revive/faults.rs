@@ -161,7 +161,9 @@ fn a_lost_reply_and_cut_streams_leave_no_gap_and_no_repeat() {
     ])
     .exits(0);
     let step = |n| {
-        Reply::say(&format!("Step {n} of the work")).call("no_such_tool", serde_json::json!({"step": n})).paced(60)
+        Reply::say(&format!("Step {n} of the work"))
+            .call("no_such_tool", serde_json::json!({"step": n}))
+            .paced(60)
     };
     lab.model.script(id, (1..=5).map(step).collect());
 

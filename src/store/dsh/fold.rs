@@ -39,6 +39,7 @@ pub struct LogFold {
     goal_disarmed: bool,
     restored_at: Option<Millis>,
     turn_open: bool,
+    turn_started_at: Option<Millis>,
     inbox: Inbox,
     own: Own,
 }
@@ -117,6 +118,7 @@ impl LogFold {
         match row.r#type {
             Type::TurnStart => {
                 paired = !std::mem::replace(&mut self.turn_open, true);
+                self.turn_started_at = Some(row.time);
                 self.own.turns += 1;
                 self.own.tools.turn_started();
                 self.inbox.turn_started();
@@ -267,6 +269,7 @@ impl LogFold {
             created_at: header.created_at,
             last_active_at: self.last_active_at.max(header.created_at).or(found.last_active_at),
             last_completed_at: own.last_completed_at,
+            turn_started_at: self.turn_started_at,
             user_messages: self.user_messages,
             turns: own.turns,
             tokens: own.tokens,
