@@ -16,6 +16,8 @@ pub struct Terminal {
     parser: Arc<Mutex<vt100::Parser>>,
     /// Every byte that the program wrote.
     pub raw: Arc<Mutex<Vec<u8>>>,
+    /// When the end of each of the dashboard's frames arrived.
+    pub frames: std::sync::mpsc::Receiver<Instant>,
 }
 
 fn size(cols: u16, rows: u16) -> PtySize {
@@ -37,14 +39,19 @@ impl Terminal {
         let raw = Arc::new(Mutex::new(Vec::new()));
         let (mut reader, screen, written) =
             (pty.master.try_clone_reader().unwrap(), parser.clone(), raw.clone());
+        let (frame_ended, frames) = std::sync::mpsc::channel();
         std::thread::spawn(move || {
             let mut bytes = [0; 1 << 16];
             while let Ok(read @ 1..) = reader.read(&mut bytes) {
+                let at = Instant::now();
                 screen.lock().unwrap().process(&bytes[..read]);
+                if bytes[..read].ends_with(b"\x1b[?2026l") {
+                    let _ = frame_ended.send(at);
+                }
                 written.lock().unwrap().extend(&bytes[..read]);
             }
         });
-        Self { child, keyboard: pty.master.take_writer().unwrap(), master: pty.master, parser, raw }
+        Self { child, keyboard: pty.master.take_writer().unwrap(), master: pty.master, parser, raw, frames }
     }
 
     pub fn pid(&self) -> u32 {

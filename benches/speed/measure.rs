@@ -1,0 +1,100 @@
+//! Timing commands, and printing a row of the table.
+
+use std::{
+    path::Path,
+    process::{Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use crate::support::{Home, Place};
+
+pub const ROUNDS: usize = 9;
+
+/// dsh-revive on a DSH home, with a cache of its own that starts empty.
+pub struct Subject<'a> {
+    pub dsh_home: &'a Path,
+    user: Home,
+}
+
+impl<'a> Subject<'a> {
+    pub fn on(dsh_home: &'a Path) -> Self {
+        Self { dsh_home, user: Home::new() }
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.user.binary();
+        command.env("DSH_HOME", self.dsh_home).args(args);
+        command
+    }
+
+    pub fn forget(&self) {
+        let _ = std::fs::remove_dir_all(self.user.user().join(".cache"));
+    }
+
+    pub fn list(&self) -> Duration {
+        time(self.command(&["list", "--json"]))
+    }
+
+    /// From an empty cache, and so with the cost of writing it.
+    pub fn list_cold(&self) -> Duration {
+        self.forget();
+        self.list()
+    }
+
+    pub fn floor(&self, flag: &str) -> Duration {
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command.arg(flag).arg(self.dsh_home.join("sessions"));
+        time(command)
+    }
+}
+
+pub fn time(mut command: Command) -> Duration {
+    let began = Instant::now();
+    let output = command.stdout(Stdio::null()).output().unwrap();
+    let took = began.elapsed();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    took
+}
+
+pub fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
+
+/// The medians of two things run by turns, after a round to warm the page cache.
+pub fn by_turns(
+    mut ours: impl FnMut() -> Duration,
+    mut theirs: impl FnMut() -> Duration,
+) -> (Duration, Duration) {
+    let (ours, theirs): (Vec<_>, Vec<_>) =
+        (0..=ROUNDS).map(|_| (ours(), theirs())).collect::<Vec<_>>().into_iter().skip(1).unzip();
+    (median(ours), median(theirs))
+}
+
+/// In MB, by GNU time.
+pub fn peak_memory(command: &Command) -> u64 {
+    let mut timed = Command::new("/usr/bin/time");
+    timed.args(["-f", "%M"]).arg(command.get_program()).args(command.get_args()).env_clear();
+    timed.envs(command.get_envs().map(|(name, value)| (name, value.unwrap_or_default())));
+    let output = timed.stdout(Stdio::null()).output().expect("GNU time is not installed");
+    assert!(output.status.success());
+    String::from_utf8_lossy(&output.stderr).lines().last().unwrap().parse::<u64>().unwrap() / 1024
+}
+
+pub fn shown(time: Duration) -> String {
+    match time.as_secs_f64() {
+        seconds @ 1.0.. => format!("{seconds:.2} s"),
+        seconds @ 0.01.. => format!("{:.0} ms", seconds * 1e3),
+        seconds => format!("{:.2} ms", seconds * 1e3),
+    }
+}
+
+pub fn row(work: &str, (ours, theirs): (Duration, Duration), beside: &str, target: &str) {
+    let ratio = ours.as_secs_f64() / theirs.as_secs_f64();
+    let ratio = if ratio < 0.2 { format!("1/{:.0}", 1.0 / ratio) } else { format!("{ratio:.2}x") };
+    println!("| {work} | {} | {beside}: {} | {ratio} | {target} |", shown(ours), shown(theirs));
+}
+
+pub fn memory_row(work: &str, megabytes: u64) {
+    println!("| peak memory, {work} | {megabytes} MB | | | 64 MB |");
+}

@@ -1,0 +1,115 @@
+//! The dashboard, timed from outside through a pseudo-terminal.
+
+use std::{
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use crate::{
+    homes::Homes,
+    measure::{ROUNDS, Subject, median, memory_row, row},
+    peers,
+    support::terminal::Terminal,
+};
+
+fn open(subject: &Subject<'_>) -> Terminal {
+    Terminal::run(&subject.command(&[]), 120, 40)
+}
+
+fn settled(subject: &Subject<'_>) -> Terminal {
+    let mut terminal = open(subject);
+    terminal.shows("VERDICT").stops_showing("Reading logs");
+    sleep(Duration::from_secs(2));
+    terminal
+}
+
+/// From now to the end of the first frame that shows these words.
+fn until_frame(terminal: &Terminal, began: Instant, words: &str) -> Duration {
+    terminal.frames.iter().find(|_| terminal.text().contains(words)).unwrap() - began
+}
+
+pub fn first_rows(homes: &Homes) {
+    let home = homes.get("many");
+    let (subject, theirs) = (Subject::on(&home), peers::dsh_list(&home));
+    for cached in [false, true] {
+        let once = |_| {
+            if cached {
+                subject.list();
+            } else {
+                subject.forget();
+            }
+            let began = Instant::now();
+            until_frame(&open(&subject), began, "VERDICT")
+        };
+        let work = format!("first rows on screen, `many`, {}", if cached { "cached" } else { "no cache" });
+        row(&work, (median((0..ROUNDS).map(once).collect()), theirs), "DSH's own list", "1/20");
+    }
+}
+
+pub fn keys(homes: &Homes) {
+    let typing = "pay tes\x7f\x7f\x7f\x7f\x7f\x7f\x7fmigr\x7f\x7f\x7f\x7fe\x7f".repeat(3);
+    for (work, first, keys) in
+        [("searching", "/", typing), ("scrolling", "G", "kkkkkkkkkk\x15\x15\x04\x04".repeat(5))]
+    {
+        let [many, fifty] = ["many", "fifty"].map(|name| {
+            let home = homes.get(name);
+            let subject = Subject::on(&home);
+            let mut terminal = settled(&subject);
+            terminal.press(first);
+            let press = |key: char| {
+                sleep(Duration::from_millis(60));
+                terminal.frames.try_iter().for_each(drop);
+                let began = Instant::now();
+                terminal.press(&key.to_string()).frames.recv().unwrap().saturating_duration_since(began)
+            };
+            median(keys.chars().map(press).collect())
+        });
+        row(&format!("key to frame, {work}, `many`"), (many, fifty), "50 sessions", "3x");
+    }
+}
+
+pub fn transcript(homes: &Homes) {
+    let [giant, usual] = ["giant", "usual"].map(|name| {
+        let home = homes.get(name);
+        let subject = Subject::on(&home);
+        let mut terminal = settled(&subject);
+        // The log with the most messages, so a long one.
+        terminal.press("sGkkk\r").shows("MSGS").press("g");
+        let once = |_| {
+            sleep(Duration::from_millis(200));
+            terminal.frames.try_iter().for_each(drop);
+            let began = Instant::now();
+            terminal.press("\r").stops_showing("VERDICT");
+            let took = until_frame(&terminal, began, "│ model");
+            terminal.press("q").shows("VERDICT");
+            took
+        };
+        median((0..ROUNDS).map(once).collect())
+    });
+    row("transcript on screen, `giant`", (giant, usual), "a log of 7 MB", "");
+}
+
+pub fn memory_and_idling(homes: &Homes) {
+    for name in ["usual", "many", "giant"] {
+        let home = homes.get(name);
+        let subject = Subject::on(&home);
+        let cold_and_warm = [(); 2].map(|()| {
+            let mut terminal = settled(&subject);
+            terminal.press("G/e\r\r").stops_showing("VERDICT").press("\x02\x02\x02g");
+            sleep(Duration::from_secs(1));
+            (process(&terminal).status().unwrap().vmhwm.unwrap() / 1024, terminal)
+        });
+        memory_row(&format!("dashboard, `{name}`"), cold_and_warm.iter().map(|run| run.0).max().unwrap());
+        if name == "many" {
+            let ticks = || process(&cold_and_warm[1].1).stat().map(|stat| stat.utime + stat.stime).unwrap();
+            let before = ticks();
+            sleep(Duration::from_secs(30));
+            let share = (ticks() - before) as f64 / procfs::ticks_per_second() as f64 / 30.0;
+            println!("| idle dashboard for 30 s, `many` | {:.2}% of a core | | | |", share * 100.0);
+        }
+    }
+}
+
+fn process(terminal: &Terminal) -> procfs::process::Process {
+    procfs::process::Process::new(terminal.pid().cast_signed()).unwrap()
+}
