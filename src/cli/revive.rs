@@ -93,12 +93,8 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
         let client = host::find(&setup, &holders).await.ok().and_then(host::Found::client);
         plan.apply(Forecast::gather(client.as_ref(), &holders).await);
         // A mistyped --model is the caller's error, and must not pass for "nothing to do".
-        let catalog = plan.forecast.catalog.as_ref();
-        if let Some(model) =
-            choice.model.as_ref().filter(|model| catalog.is_some_and(|it| !it.models.contains(model)))
-        {
-            let known: Vec<_> = catalog.iter().flat_map(|it| &it.models).map(ToString::to_string).collect();
-            return Err(error!("unknown-model", model = model, known = known.join(", ")));
+        if let Some((catalog, model)) = plan.forecast.catalog.as_ref().zip(choice.model.as_ref()) {
+            catalog.check_model(model)?;
         }
     }
     if args.all {

@@ -24,6 +24,16 @@ pub struct Catalog {
     pub default_preset: Option<String>,
 }
 
+impl Catalog {
+    pub fn check_model(&self, model: &Model) -> Result<()> {
+        if self.models.contains(model) {
+            return Ok(());
+        }
+        let known: Vec<_> = self.models.iter().map(ToString::to_string).collect();
+        Err(error!("unknown-model", model = model, known = known.join(", ")))
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Named {

@@ -55,7 +55,7 @@ pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
             Err(error) => return Err(error),
         }
     }
-    for url in discovered_urls(setup).into_iter().chain(own::unclaimed_launch_url(setup)) {
+    for url in discovered(setup).into_iter().map(|host| host.url).chain(own::unclaimed_launch_url(setup)) {
         if let Ok(client) = Client::log_in(&url).await {
             return Ok(Found::Host(client));
         }
@@ -103,16 +103,20 @@ pub async fn connect(setup: &Setup, pasted: &str) -> Result<Client> {
     Ok(client)
 }
 
+/// A host that runs the plugin.
+#[derive(Deserialize)]
+pub struct Discovery {
+    pub pid: u32,
+    pub url: String,
+    /// Where its copy of the plugin lies.
+    pub folder: Option<PathBuf>,
+}
+
 /// A killed host leaves its file, and its token must not go to whoever has the port now.
-fn discovered_urls(setup: &Setup) -> Vec<String> {
-    #[derive(Deserialize)]
-    struct Discovery {
-        pid: u32,
-        url: String,
-    }
+pub fn discovered(setup: &Setup) -> Vec<Discovery> {
     let entries = fs::read_dir(discovery_folder(setup)).into_iter().flatten().flatten();
     let hosts = entries.filter_map(|entry| files::read_json::<Discovery>(&entry.path()));
-    hosts.filter(|host| platform::is_alive(host.pid)).map(|host| host.url).collect()
+    hosts.filter(|host| platform::is_alive(host.pid)).collect()
 }
 
 /// Asks after a few small sessions, since the host's own list takes seconds in a large home.

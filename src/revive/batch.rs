@@ -74,25 +74,31 @@ impl Batch {
     async fn begin(&self, plan: &mut Plan) -> Result<(File, Client, Mux)> {
         let lock = self.lock(self.rules.wait_in_line).await?;
         let holders = holders(&survey::dsh_sessions(&self.setup).await);
-        let mut started = false;
-        let client = if self.rules.may_start_host {
-            let starting = || {
-                started = true;
-                self.notice(Notice::StartingHost);
-            };
-            host::find_or_start(&self.setup, &holders, starting).await?
-        } else {
-            host::find(&self.setup, &holders).await?.required()?
-        };
-        if started {
-            self.notice(Notice::StartedHost(client.address()));
-        }
+        let client = self.connect(&holders).await?;
         model_choice::put_back(&self.setup, &client).await?;
         if plan.forecast.catalog.is_none() {
             plan.apply(Forecast::gather(Some(&client), &holders).await);
         }
         let mux = Mux::connect(&client).await?;
         Ok((lock, client, mux))
+    }
+
+    /// Finds the host, or starts one if the rules allow, and says so.
+    pub async fn connect(&self, holders: &[u32]) -> Result<Client> {
+        let mut started = false;
+        let client = if self.rules.may_start_host {
+            let starting = || {
+                started = true;
+                self.notice(Notice::StartingHost);
+            };
+            host::find_or_start(&self.setup, holders, starting).await?
+        } else {
+            host::find(&self.setup, holders).await?.required()?
+        };
+        if started {
+            self.notice(Notice::StartedHost(client.address()));
+        }
+        Ok(client)
     }
 
     pub(super) async fn lock(&self, wait: bool) -> Result<File> {

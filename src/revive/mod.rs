@@ -18,5 +18,4 @@ pub use batch::{Batch, OnHostLoss, Rules};
 pub use forecast::{Forecast, holders};
 pub use plan::{Choice, Item, Plan};
 pub use progress::{Event, Notice, Outcome, Report, Sink, Update, Wait};
-pub use prompt::locale as prompt_locale;
 pub use step::{Delivery, Step};

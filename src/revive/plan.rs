@@ -85,7 +85,7 @@ impl Item {
             Some(self.model().map_or_else(|| say!("plan.default-model"), ToString::to_string)),
             Some(session.preset.clone().unwrap_or_else(|| say!("plan.default-preset"))),
             session.cwd.as_deref().map(|cwd| dirs.abbreviate(cwd)),
-            session.context_tokens.map(|tokens| say!("plan.context", tokens = text::tokens(tokens))),
+            session.context_size().map(|tokens| say!("plan.context", tokens = tokens)),
         ];
         text::line(&parts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
     }
@@ -123,6 +123,7 @@ impl Item {
             "prompt": step.filter(|step| !step.text.is_empty()).map(|step| crate::session::mask(&step.text)),
             "provider": self.model().map(|it| &it.provider), "model": self.model().map(|it| &it.model),
             "preset": session.preset, "cwd": session.cwd, "context_tokens": session.context_tokens,
+            "context_is_estimate": session.context_tokens.is_some() && session.context_is_estimate,
             "waiting_prompts": texts(&session.work.waiting), "dropped_prompts": texts(&session.work.dropped),
             "unknown_tools": session.work.unknown_tools.iter().map(ToString::to_string).collect::<Vec<_>>(),
             "rearms_goal": step.is_some_and(|step| step.rearm_goal),

@@ -2,13 +2,8 @@
 
 use crate::session::{Prompt, Session};
 
-/// In the language of the session's user, whatever the dashboard's is.
-pub fn locale(session: &Session) -> &'static str {
-    if session.writes_chinese { "zh" } else { "en" }
-}
-
 pub fn resume_prompt(session: &Session, chosen: Option<&str>, resend_dropped: bool) -> String {
-    let (locale, work) = (locale(session), &session.work);
+    let (locale, work) = (session.locale(), &session.work);
     let mut parts = vec![chosen.map_or_else(|| say!("prompt.continue", locale = locale), str::to_owned)];
     let mut unseen = work.unseen.as_slice();
     // An earlier resume prompt that never arrived already holds every fact that came before it.
@@ -38,5 +33,5 @@ pub fn resume_prompt(session: &Session, chosen: Option<&str>, resend_dropped: bo
 
 /// Starts a turn for a waiting prompt that cannot be sent again, and asks for nothing else.
 pub fn nudge(session: &Session) -> String {
-    say!("prompt.nudge", locale = locale(session))
+    say!("prompt.nudge", locale = session.locale())
 }

@@ -28,7 +28,7 @@ pub use names::{Fit, Names};
 pub use order::{Column, Order};
 pub use query::Query;
 pub use ready::{Hold, Readiness};
-pub use secrets::mask;
+pub use secrets::{MASK, mask};
 pub use time::Millis;
 pub use transcript::{Entry, Role};
 pub use verdict::Verdict;
@@ -111,6 +111,8 @@ pub struct Session {
     pub tokens: Option<u64>,
     /// The size of the last request and its reply, which the next request carries again.
     pub context_tokens: Option<u64>,
+    /// No reply has reported its usage yet, so the size is worked out from the log's bytes.
+    pub context_is_estimate: bool,
     pub context_window: Option<u64>,
     pub writes_chinese: bool,
     /// The `seq` that DSH gives the next event.
@@ -143,6 +145,20 @@ impl Session {
     pub fn project(&self) -> Option<&str> {
         let cwd = self.cwd.as_deref()?;
         Some(Path::new(cwd).file_name().and_then(|name| name.to_str()).unwrap_or(cwd))
+    }
+
+    /// The context's tokens in few cells, with `~` before an estimate.
+    pub fn context_size(&self) -> Option<String> {
+        Some(format!(
+            "{}{}",
+            if self.context_is_estimate { "~" } else { "" },
+            text::tokens(self.context_tokens?)
+        ))
+    }
+
+    /// The language in which to address its model: its user's, whatever the dashboard's is.
+    pub fn locale(&self) -> &'static str {
+        if self.writes_chinese { "zh" } else { "en" }
     }
 
     pub fn model_name(&self) -> Option<&str> {

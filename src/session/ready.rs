@@ -78,7 +78,7 @@ impl Session {
     }
 
     pub fn is_context_full(&self) -> bool {
-        let sizes = self.context_tokens.zip(self.context_window);
+        let sizes = self.context_tokens.zip(self.context_window).filter(|_| !self.context_is_estimate);
         self.failure().is_some_and(Failure::is_context_full)
             || sizes.is_some_and(|(used, window)| used >= window)
     }

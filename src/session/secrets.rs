@@ -17,7 +17,7 @@ const PATTERNS: [&str; 6] = [
 static SECRETS: LazyLock<[Regex; 6]> =
     LazyLock::new(|| PATTERNS.map(|pattern| Regex::new(pattern).expect("a tested pattern")));
 
-const MASK: &str = "[masked]";
+pub const MASK: &str = "[masked]";
 
 pub fn mask(text: &str) -> Cow<'_, str> {
     // Most titles and commands are plain words; they need not wait for the patterns to compile.

@@ -30,6 +30,8 @@ pub struct LogFold {
     /// A model that the user picked holds until a request uses it.
     picked: Option<Model>,
     context_tokens: Option<u64>,
+    /// The bytes of all that goes into a request, for an estimate until a reply gives its usage.
+    context_bytes: u64,
     context_window: Option<u64>,
     user_messages: u64,
     writes_chinese: bool,
@@ -115,6 +117,12 @@ impl LogFold {
     fn event(&mut self, row: &Row<'_>) -> Option<()> {
         let facts = || row.parse_data::<Facts>();
         let mut paired = true;
+        if self.context_tokens.is_none()
+            && (matches!(row.r#type, Type::UserMessage | Type::RequestHeader | Type::ToolResult)
+                || row.name == b"system/message")
+        {
+            self.context_bytes += row.data.len() as u64;
+        }
         match row.r#type {
             Type::TurnStart => {
                 paired = !std::mem::replace(&mut self.turn_open, true);
@@ -273,7 +281,10 @@ impl LogFold {
             user_messages: self.user_messages,
             turns: own.turns,
             tokens: own.tokens,
-            context_tokens: self.context_tokens,
+            context_tokens: self
+                .context_tokens
+                .or((self.context_bytes > 0).then_some(self.context_bytes / 4)),
+            context_is_estimate: self.context_tokens.is_none(),
             // A newly picked model has a window of its own.
             context_window: self.context_window.filter(|_| self.picked.is_none()),
             writes_chinese: self.writes_chinese,

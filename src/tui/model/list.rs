@@ -160,11 +160,10 @@ impl SessionList {
             Some(order) => self.sorted.sort_unstable_by(|a, b| order.compare(&sessions[*a], &sessions[*b])),
             None => self.sorted.sort_by_cached_key(|at| {
                 let session = &sessions[*at];
-                (
-                    urgency(session, self.facts[*at].ready),
-                    std::cmp::Reverse(session.last_active_at),
-                    &session.id,
-                )
+                // Running rows would swap places at every step if they went by their last activity.
+                let is_running = session.verdict() == Verdict::Running;
+                let when = session.turn_started_at.filter(|_| is_running).or(session.last_active_at);
+                (urgency(session, self.facts[*at].ready), std::cmp::Reverse(when), &session.id)
             }),
         }
         if self.grouped {

@@ -84,5 +84,6 @@ fn facts(app: &App, session: &Session) -> String {
         session.tokens.map(|tokens| say!("detail.tokens", tokens = text::tokens(tokens))),
         session.is_live().then(|| say!("detail.live")),
     ];
-    facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    // Lines break between facts, not inside one.
+    facts.into_iter().flatten().map(|fact| fact.replace(' ', "\u{a0}")).collect::<Vec<_>>().join(" · ")
 }

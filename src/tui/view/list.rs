@@ -18,6 +18,7 @@ use crate::{
 const MARKS: usize = 4;
 const GAP: usize = 2;
 const NARROWEST_TITLE: usize = 18;
+const ROOM_FOR_CAUSE: usize = 50;
 const WIDEST_TITLE: usize = 60;
 
 pub enum Hit {
@@ -31,8 +32,8 @@ type Columns = Vec<(Option<Column>, usize)>;
 fn columns(app: &App, width: usize) -> Columns {
     let list = app.list();
     let is_roomy = width >= 100;
-    let mut extras = vec![(Column::Model, if is_roomy { 17 } else { 8 })];
-    extras.extend((!list.grouped).then_some((Column::Project, if is_roomy { 14 } else { 9 })));
+    let mut extras = vec![(Column::Model, if is_roomy { 15 } else { 8 })];
+    extras.extend((!list.grouped).then_some((Column::Project, if is_roomy { 12 } else { 9 })));
     extras.push(if app.tab == Source::Dsh { (Column::Preset, 8) } else { (Column::Messages, 5) });
     // Whatever the list is sorted by is shown.
     let sorted_by = list
@@ -53,7 +54,7 @@ fn columns(app: &App, width: usize) -> Columns {
         }
     }
     let spare = room(&columns);
-    let title = if spare > WIDEST_TITLE { spare * 45 / 100 } else { spare }.min(WIDEST_TITLE);
+    let title = if spare >= ROOM_FOR_CAUSE { spare * 45 / 100 } else { spare }.min(WIDEST_TITLE);
     columns.push((Column::Title, title));
     columns.sort_by_key(|(column, _)| *column as u8);
     let mut columns: Columns = columns.into_iter().map(|(column, width)| (Some(column), width)).collect();

@@ -120,14 +120,10 @@ fn row_lines(app: &App, row: &LiveRow, names: usize, width: usize, extra: usize)
     ];
     let beside = width.saturating_sub(names + 4);
     let words_style = if row.is_reasoning { theme.reasoning } else { theme.text };
-    let words = |width| {
-        markdown::lines(&text::safe(&row.words), words_style, width, theme)
-            .into_iter()
-            .filter(|line| line.width() > 0)
-    };
+    let words = |width, count| last_words(&row.words, words_style, width, count, app);
     let fitted = || Line::from(Span::styled(text::fit(&text::line(&status), beside).into_owned(), style));
     let (mut first, below): (_, Vec<_>) = match (&row.status, extra) {
-        (Status::Answering, 0) => (words(beside).next_back().unwrap_or_else(fitted), Vec::new()),
+        (Status::Answering, 0) => (words(beside, 1).pop().unwrap_or_else(fitted), Vec::new()),
         (Status::Done(outcome), 1..) if !outcome.is_success() => {
             let mut why = wrap::plain(&status, style, beside);
             why.truncate(extra + 1);
@@ -135,11 +131,22 @@ fn row_lines(app: &App, row: &LiveRow, names: usize, width: usize, extra: usize)
             (why.remove(0), wrap::hanging(Span::raw(" ".repeat(names + 4)), rest))
         }
         (_, 0) => (fitted(), Vec::new()),
-        _ => {
-            let said: Vec<_> = words(width.saturating_sub(2)).collect();
-            (fitted(), wrap::hanging(Span::raw("  "), said[said.len().saturating_sub(extra)..].to_vec()))
-        }
+        _ => (fitted(), wrap::hanging(Span::raw("  "), words(width.saturating_sub(2), extra))),
     };
     first.spans.splice(..0, head);
     std::iter::once(first).chain(below).collect()
+}
+
+/// The end of a reply on this many lines. A single line slides along, so that it is always full.
+fn last_words(reply: &str, style: Style, width: usize, count: usize, app: &App) -> Vec<Line<'static>> {
+    let mut lines = markdown::lines(&text::safe(reply), style, width, &app.theme);
+    lines.retain(|line| line.width() > 0);
+    match &lines[..] {
+        [.., before, last] if count == 1 => {
+            let spans =
+                before.spans.iter().cloned().chain([Span::raw(" ")]).chain(last.spans.iter().cloned());
+            vec![wrap::tail(&spans.collect::<Vec<_>>(), width)]
+        }
+        _ => lines.split_off(lines.len().saturating_sub(count)),
+    }
 }

@@ -66,13 +66,20 @@ pub fn draw(app: &App, review: &Review, frame: &mut Frame<'_>, body: Rect) {
         let plain = if review.will_send(item) { theme.text } else { theme.faint };
         let session = &item.session;
         let cells = [
-            (if item.through().is_some() { format!("└ {}", session.name()) } else { session.name() }, plain),
+            (
+                if item.through().is_some() {
+                    say!("review.subagent", name = session.name())
+                } else {
+                    session.name()
+                },
+                plain,
+            ),
             (
                 short_model(item.model().map_or("-", |it| &it.model), model).to_owned(),
                 if item.new_model().is_some() { theme.accent } else { theme.faint },
             ),
             (session.preset.clone().unwrap_or_else(|| "-".to_owned()), theme.faint),
-            (session.context_tokens.map_or_else(|| "-".to_owned(), text::tokens), theme.faint),
+            (session.context_size().unwrap_or_else(|| "-".to_owned()), theme.faint),
             (sends, style),
         ];
         let is_cursor = index == review.cursor;

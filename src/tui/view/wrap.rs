@@ -5,6 +5,7 @@ use ratatui::{
     text::{Line, Span},
 };
 use textwrap::{Options, WordSplitter};
+use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use crate::session::text;
@@ -54,4 +55,19 @@ pub fn bullet(mark: &str, text: &str, style: Style, width: usize) -> Vec<Line<'s
         Span::styled(format!("{mark} "), style),
         plain(text, style, width.saturating_sub(mark.width() + 1)),
     )
+}
+
+/// As much of the end as fits on one line, behind an ellipsis.
+pub fn tail(spans: &[Span<'_>], width: usize) -> Line<'static> {
+    let glyphs = spans.iter().flat_map(|span| {
+        span.content.graphemes(true).map(|glyph| Span::styled(glyph.to_owned(), span.style))
+    });
+    let mut used = 1;
+    let mut kept: Vec<_> = (glyphs.rev().take_while(|glyph| {
+        used += glyph.width();
+        used <= width
+    }))
+    .collect();
+    kept.push(Span::raw("…"));
+    kept.into_iter().rev().collect()
 }
