@@ -1,1 +1,24 @@
 //! A brief that lets a fresh DSH session carry on the work of another session.
+//!
+//! One pass over the transcript gathers `facts`, `sections` says what is worth telling, and
+//! `packing` fits that into the budget. No model is asked.
+
+mod brief;
+mod calls;
+mod dotenv;
+mod excerpt;
+mod facts;
+mod git;
+mod packing;
+mod preview;
+mod requests;
+mod resume_file;
+mod sections;
+mod start;
+mod tokens;
+
+pub use brief::{Brief, brief};
+pub use preview::{Preview, preview};
+pub use resume_file::write_resume_file;
+pub use start::{Target, obstacle, second_thoughts, start};
+pub use tokens::estimate_tokens;

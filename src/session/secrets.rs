@@ -5,16 +5,18 @@ use std::{borrow::Cow, sync::LazyLock};
 use regex::Regex;
 
 /// Each pattern masks its whole match, less an optional leading group `keep`.
-const PATTERNS: [&str; 6] = [
+const PATTERNS: [&str; 8] = [
     r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
     r"(?-u:\b)(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|npm_|pypi-|AIza)[A-Za-z0-9_-]{16,}|(?-u:\b)A[KS]IA[A-Z0-9]{16}",
     r"(?-u:\b)eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
     r"(?P<keep>(?i-u:bearer|authorization: *basic) +)[A-Za-z0-9._~+/=-]{16,}",
     r#"(?P<keep>://[^ \n/:@"']*:)[^ \n/@"']+(?P<tail>@)"#,
+    r#"(?P<keep>--(?:password|passwd|token|api-key|secret|client-secret) +["']?|curl [^\n]*?(?:-u|--user) +["']?[^ :\n]+:)[^ \r\n"'$<\[-][^ \r\n"'\\]{3,}"#,
+    r#"(?P<keep>(?:SECRET|PASSWORD|API_KEY|PRIVATE_KEY)(?:_[A-Z0-9_]+)?=|(?i-u:secret_access_key|aws_session_token) = )(?:"[^"$\n]{4,}"|'[^'\n]{4,}'|[A-Za-z0-9][^ \t\r\n"'\\&,;()]{3,})"#,
     r#"(?P<keep>(?:(?i-u:api[_-]?key|secret|token|passw(?:or)?d|credentials?|access[_-]?key|private[_-]?key)|_KEY|_PASS|dsh-auth-[A-Za-z0-9_-]+)(?:=\\?["']?|\\?["']? *[:=] *\\?["']|: +(?P<bare>)))(?P<value>[^ \t\r\n"'\\&,;()$<{\[][^ \t\r\n"'\\&,;()]{3,})"#,
 ];
 
-static SECRETS: LazyLock<[Regex; 6]> =
+static SECRETS: LazyLock<[Regex; 8]> =
     LazyLock::new(|| PATTERNS.map(|pattern| Regex::new(pattern).expect("a tested pattern")));
 
 pub const MASK: &str = "[masked]";
@@ -22,7 +24,7 @@ pub const MASK: &str = "[masked]";
 pub fn mask(text: &str) -> Cow<'_, str> {
     // Most titles and commands are plain words; they need not wait for the patterns to compile.
     let long_word = || text.split(' ').any(|word| word.len() >= 19);
-    if !text.contains(['=', ':']) && !text.contains("-----") && !long_word() {
+    if !text.contains(['=', ':']) && !text.contains("--") && !long_word() {
         return text.into();
     }
     SECRETS.iter().fold(Cow::Borrowed(text), |text, secret| {
@@ -51,6 +53,11 @@ mod tests {
             ("key sk-0123456789abcdef0123 ok", "key [masked] ok"),
             ("DB_PASSWORD=hunter22 make", "DB_PASSWORD=[masked] make"),
             (r#"{"api_key": "abcd1234"}"#, r#"{"api_key": "[masked]"}"#),
+            ("SECRET_KEY_BASE=0a1b2c rails s", "SECRET_KEY_BASE=[masked] rails s"),
+            ("DB_PASSWORD='correct horse' make", "DB_PASSWORD=[masked] make"),
+            ("aws_secret_access_key = wJalr/K7MD", "aws_secret_access_key = [masked]"),
+            ("deploy --token abc123 --now", "deploy --token [masked] --now"),
+            ("curl -s -u me:hunter22 localhost", "curl -s -u me:[masked] localhost"),
             ("password: hunter22", "password: [masked]"),
             ("http://127.0.0.1:3080/?token=AbC_d-9x&a=1", "http://127.0.0.1:3080/?token=[masked]&a=1"),
             ("postgres://app:s3cret@db/shop", "postgres://app:[masked]@db/shop"),

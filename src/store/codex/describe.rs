@@ -99,7 +99,7 @@ pub fn describe<'a>(
             _ if own.rows == 0 && found.is_live() => None,
             _ if own.rows == 0 => Some(Damage::NoRows),
             _ if own.header.is_none() => Some(Damage::NoHeader),
-            _ if !is_whole => Some(Damage::NoHeader),
+            _ if !is_whole => Some(Damage::HistoryLost),
             damage => damage.clone(),
         },
         ..found

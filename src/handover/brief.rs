@@ -1,0 +1,87 @@
+//! Makes the brief of a session, from either source.
+
+use std::{ops::ControlFlow, path::Path};
+
+use super::{
+    estimate_tokens,
+    facts::Facts,
+    packing::{self, Section, inline},
+    sections::Teller,
+};
+use crate::{
+    Error, Result,
+    session::{Session, Source, text},
+    store::{
+        self,
+        transcript::{Place, Progress},
+    },
+};
+
+pub const LEAST_BUDGET: usize = 300;
+/// More than any model reads, or than the facts that are kept could fill.
+const GREATEST_BUDGET: usize = 2_000_000;
+/// DSH cuts a title to 80 bytes.
+const TITLE_BYTES: usize = 80;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Brief {
+    /// Markdown, in the language of the session's user. It is safe to print.
+    pub text: String,
+    /// By [`estimate_tokens`], and never over the budget.
+    pub tokens: usize,
+    /// For the session that takes over.
+    pub title: String,
+}
+
+/// Reads the whole transcript, so it blocks for as long as `progress` shows.
+pub fn brief(session: &Session, budget: usize, progress: &Progress) -> Result<Brief> {
+    if budget < LEAST_BUDGET {
+        return Err(error!("small-budget", budget = budget, least = LEAST_BUDGET));
+    }
+    let (budget, cwd) = (budget.min(GREATEST_BUDGET), session.cwd.as_deref().unwrap_or_default());
+    let mut facts = Facts::new(cwd, (budget / 8).min(20_000));
+    let read = store::open_transcript(session)?.each_entry(Place::default(), progress, &mut |_, entry| {
+        facts.take(entry);
+        ControlFlow::Continue(())
+    });
+    read.map_err(Error::reading(&session.path))?;
+    if facts.events == 0 && session.work.waiting.is_empty() && session.work.unseen.is_empty() {
+        return Err(error!(
+            "nothing-to-hand-over",
+            cause = session.cause().unwrap_or_else(|| say!("cause.empty"))
+        ));
+    }
+    facts.dotenv.learn_from_project(Path::new(cwd));
+    let masker = std::mem::take(&mut facts.dotenv).into_masker(cwd);
+    let locale = if session.writes_chinese { "zh" } else { "en" };
+    let sections = Teller { session, facts: &facts, masker: &masker, locale, budget }.sections();
+
+    let source = if session.source == Source::Codex { "Codex" } else { "DSH" };
+    let opening = say!("brief.opening", locale = locale, source = source);
+    let closing = |shown: &[usize], room| closing(session, locale, &sections, shown, room);
+    // The account of what is missing is longest when everything is.
+    let reserved = estimate_tokens(&closing(&[], budget / 4));
+    let packed = packing::pack(&sections, budget.saturating_sub(estimate_tokens(&opening) + reserved));
+    let shown: Vec<_> = packed.iter().map(|section| section.items).collect();
+    let mut text = packed.iter().fold(opening, |text, section| text + &section.text);
+    text += &closing(&shown, budget.saturating_sub(estimate_tokens(&text)));
+
+    let suffix = say!("brief.title", locale = locale, source = source);
+    let name = text::line(&masker.safe(session.name().trim_end_matches(&suffix)));
+    let fitted = (0..TITLE_BYTES).rev().map(|cells| text::fit(&name, cells).into_owned() + &suffix);
+    let title = fitted.into_iter().find(|title| title.len() <= TITLE_BYTES).unwrap_or_default();
+    Ok(Brief { tokens: estimate_tokens(&text), text, title })
+}
+
+/// Says what was left out: section by section if there is room, else in sum.
+fn closing(session: &Session, locale: &str, sections: &[Section], shown: &[usize], room: usize) -> String {
+    let missing = sections.iter().enumerate().map(|(at, it)| (it, it.total - shown.get(at).unwrap_or(&0)));
+    let missing: Vec<_> = missing.filter(|(_, count)| *count > 0).collect();
+    let each: Vec<_> =
+        missing.iter().map(|(section, count)| format!("{} {count}", section.heading)).collect();
+    let sum = missing.iter().map(|(_, count)| count).sum::<usize>().to_string();
+    let show = inline(&format!("dsh-revive show {}", session.short_id()), 40);
+    let with = |counts: &str| say!("brief.closing", locale = locale, counts = counts, show = show);
+    let in_full = with(&each.join("; "));
+    if each.is_empty() || estimate_tokens(&in_full) > room { with(&sum) } else { in_full }
+}

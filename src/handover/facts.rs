@@ -1,0 +1,178 @@
+//! All that a brief may tell, gathered in one pass and in bounded memory. Nothing here is masked
+//! yet, except what only its place showed to be secret.
+
+use std::{collections::VecDeque, rc::Rc};
+
+use super::{
+    calls::{Call, EACH_END, Purpose, Status},
+    dotenv,
+    excerpt::clip,
+    requests::Requests,
+};
+use crate::session::{Entry, Role};
+
+const MOST_OPEN: usize = 200;
+const MOST_COMMANDS: usize = 40;
+const MOST_FAILURES: usize = 6;
+const MOST_FILES: usize = 1000;
+const MOST_RECENT_BYTES: usize = 8 << 20;
+/// An error can lie anywhere in a long output.
+const EACH_END_OF_FAILURE: usize = 128 << 10;
+
+pub enum Event {
+    Said(Role, String),
+    /// A call with its result, if it has one.
+    Called(Rc<Call>, Status, String),
+}
+
+impl Event {
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Said(_, text) => text.len(),
+            Self::Called(call, _, output) => call.text.len() + output.len(),
+        }
+    }
+}
+
+pub struct Run {
+    pub call: Rc<Call>,
+    pub status: Status,
+    pub output: String,
+}
+
+/// Every list is oldest first.
+#[derive(Default)]
+pub struct Facts {
+    pub requests: Requests,
+    pub replies: VecDeque<String>,
+    /// What the last compaction kept of the turns before it.
+    pub summary: Option<String>,
+    pub plan: Vec<(String, String)>,
+    pub files: VecDeque<(char, String)>,
+    pub files_forgotten: usize,
+    /// Each command once, as it last ran.
+    pub commands: VecDeque<Run>,
+    /// The commands whose last run failed, with their output.
+    pub failures: VecDeque<Run>,
+    pub commands_run: usize,
+    pub open: VecDeque<Rc<Call>>,
+    pub recent: VecDeque<Event>,
+    pub events: usize,
+    pub dotenv: dotenv::Values,
+    most_recent: usize,
+    recent_bytes: usize,
+    compacted: String,
+    cwd: String,
+}
+
+impl Facts {
+    /// `most_recent` is how many entries the brief could hold at the very most.
+    pub fn new(cwd: &str, most_recent: usize) -> Self {
+        let compacted = say!("transcript.compacted", summary = "");
+        Self { most_recent, compacted, cwd: format!("{}/", cwd.trim_end_matches('/')), ..Self::default() }
+    }
+
+    pub fn take(&mut self, entry: Entry) {
+        match entry.role {
+            Role::ToolCall => return self.called(entry),
+            Role::ToolResult => return self.returned(&entry),
+            Role::User => self.requests.said(&entry.text),
+            Role::Assistant => push_bounded(&mut self.replies, clip(&entry.text, EACH_END), 3),
+            Role::Notice => {
+                let summary = entry.text.strip_prefix(&self.compacted).filter(|it| !it.trim().is_empty());
+                self.summary = summary.map(|summary| clip(summary, EACH_END)).or(self.summary.take());
+            }
+            Role::Reasoning => {}
+        }
+        self.happened(Event::Said(entry.role, clip(&entry.text, EACH_END)));
+    }
+
+    fn called(&mut self, entry: Entry) {
+        let call = Rc::new(Call::read(entry, &mut self.dotenv));
+        if let Purpose::Plan(steps) = &call.purpose {
+            self.plan.clone_from(steps);
+        }
+        push_bounded(&mut self.open, call.clone(), MOST_OPEN);
+        self.happened(Event::Called(call, Status::Unknown, String::new()));
+    }
+
+    fn returned(&mut self, result: &Entry) {
+        let (status, output) = Status::of(result);
+        let Some(at) = self.open.iter().rposition(|call| Some(&call.id) == result.call_id.as_ref()) else {
+            return self.happened(Event::Said(Role::ToolResult, clip(output, EACH_END)));
+        };
+        let call = self.open[at].clone();
+        let output = if call.touches_dotenv {
+            self.dotenv.learn(output);
+            &dotenv::mask_settings(output)
+        } else {
+            output
+        };
+        if status != Status::Unknown {
+            // A later run of a command tells what an earlier one that was cut off left open.
+            let is_rerun = |other: &Call| call.purpose == Purpose::Command && other.text == call.text;
+            let later = self.open.split_off(at).into_iter().skip(1);
+            self.open.retain(|other| !is_rerun(other));
+            self.open.extend(later);
+            self.finished(&call, status, output);
+        }
+        let mut latest = self.recent.iter_mut().rev().take(MOST_OPEN);
+        if let Some(Event::Called(_, known, shown)) =
+            latest.find(|event| matches!(event, Event::Called(other, ..) if Rc::ptr_eq(other, &call)))
+        {
+            self.recent_bytes -= shown.len();
+            (*known, *shown) = (status, clip(output, EACH_END));
+            self.recent_bytes += shown.len();
+        }
+    }
+
+    fn finished(&mut self, call: &Rc<Call>, status: Status, output: &str) {
+        match &call.purpose {
+            Purpose::Command => {
+                self.commands_run += 1;
+                self.commands.retain(|run| run.call.text != call.text);
+                self.failures.retain(|run| run.call.text != call.text);
+                let run = |output| Run { call: call.clone(), status, output };
+                push_bounded(&mut self.commands, run(String::new()), MOST_COMMANDS);
+                // A search that finds nothing fails too, and says nothing.
+                if status.is_failure() && !output.trim().is_empty() {
+                    push_bounded(&mut self.failures, run(clip(output, EACH_END_OF_FAILURE)), MOST_FAILURES);
+                }
+            }
+            Purpose::Edit(changes) if !status.is_failure() => {
+                changes.iter().for_each(|(letter, path)| self.changed(*letter, path));
+            }
+            Purpose::Question if !status.is_failure() => {
+                self.requests.answered(&format!("{}\n{output}", call.text));
+            }
+            _ => {}
+        }
+    }
+
+    fn changed(&mut self, letter: char, path: &str) {
+        let path = path.strip_prefix(&self.cwd).or(path.strip_prefix("./")).unwrap_or(path);
+        let known = self.files.iter().rposition(|file| file.1 == path);
+        let letter = match (known.and_then(|at| self.files.remove(at)), letter) {
+            (Some(('A', _)), 'M') => 'A',
+            _ => letter,
+        };
+        self.files_forgotten += usize::from(self.files.len() == MOST_FILES);
+        push_bounded(&mut self.files, (letter, clip(path, 1024)), MOST_FILES);
+    }
+
+    fn happened(&mut self, event: Event) {
+        self.events += 1;
+        self.recent_bytes += event.bytes();
+        self.recent.push_back(event);
+        while self.recent.len() > self.most_recent || self.recent_bytes > MOST_RECENT_BYTES {
+            self.recent_bytes -= self.recent.pop_front().map_or(0, |event| event.bytes());
+        }
+    }
+}
+
+fn push_bounded<T>(list: &mut VecDeque<T>, item: T, most: usize) {
+    if list.len() == most {
+        list.pop_front();
+    }
+    list.push_back(item);
+}

@@ -1,0 +1,130 @@
+//! Fits sections of Markdown into a number of tokens.
+
+use super::{
+    estimate_tokens,
+    excerpt::{Style, excerpt},
+};
+use crate::session::text;
+
+/// A shorter excerpt says nothing.
+const SHORTEST_QUOTE: usize = 20;
+
+pub struct Section {
+    pub heading: String,
+    /// The most needed first.
+    pub items: Vec<Item>,
+    /// The part of the budget that is its own before any section gets more, in per cent.
+    pub share: usize,
+    /// How many items there would be with room for all.
+    pub total: usize,
+    /// A transcript with holes in it would mislead.
+    pub is_unbroken: bool,
+}
+
+#[derive(Default)]
+pub struct Item {
+    /// Where it stands in its section.
+    pub place: usize,
+    /// Markdown on one line.
+    pub lead: String,
+    pub quote: Option<Quote>,
+}
+
+/// Text from a log, already masked. It is shown in a fence that nothing in it can close.
+pub struct Quote {
+    pub speaker: &'static str,
+    pub text: String,
+    pub style: Style,
+    /// It is cut to this many tokens while room is short.
+    pub usual: usize,
+}
+
+#[derive(Default)]
+pub struct Packed {
+    pub text: String,
+    pub items: usize,
+    tokens: usize,
+}
+
+/// Text from a log within a line, where no Markdown in it takes effect.
+pub fn inline(masked: &str, cells: usize) -> String {
+    let line = text::line(masked);
+    let line = text::fit(line.trim(), cells);
+    let (ticks, space) = ("`".repeat(longest_ticks(&line) + 1), if line.contains('`') { " " } else { "" });
+    if line.is_empty() { String::new() } else { format!("{ticks}{space}{line}{space}{ticks}") }
+}
+
+fn longest_ticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+impl Item {
+    fn render(&self, room: usize, stretch: usize) -> Option<String> {
+        let lead = if self.lead.is_empty() { String::new() } else { format!("{}\n", self.lead) };
+        let Some(quote) = self.quote.as_ref().filter(|quote| !quote.text.trim().is_empty()) else {
+            return Some(lead);
+        };
+        let fenced = |text: &str| {
+            let fence = "`".repeat(longest_ticks(text).max(2) + 1);
+            format!("{lead}{fence}{}\n{text}\n{fence}\n", quote.speaker)
+        };
+        let room = room.saturating_sub(estimate_tokens(&fenced("")) + 1);
+        let tokens = room.min(quote.usual.saturating_mul(stretch));
+        let is_worth_it = tokens >= SHORTEST_QUOTE || estimate_tokens(&quote.text) <= tokens;
+        is_worth_it.then(|| fenced(&excerpt(&quote.text, quote.style, tokens)))
+    }
+}
+
+impl Section {
+    fn pack(&self, allowance: usize, stretch: usize) -> Packed {
+        let heading = format!("\n## {}\n", self.heading);
+        let (mut tokens, mut shown) = (estimate_tokens(&heading), Vec::new());
+        for item in &self.items {
+            let room = allowance.saturating_sub(tokens);
+            match item.render(room, stretch).filter(|text| estimate_tokens(text) <= room) {
+                Some(text) => {
+                    tokens += estimate_tokens(&text);
+                    shown.push((item.place, text));
+                }
+                None if self.is_unbroken => break,
+                None => {}
+            }
+        }
+        if shown.is_empty() {
+            return Packed::default();
+        }
+        shown.sort_by_key(|(place, _)| *place);
+        let items = shown.len();
+        Packed { text: shown.into_iter().fold(heading, |all, (_, text)| all + &text), items, tokens }
+    }
+}
+
+/// `sections` are in order of priority. Each gets its share, so that a long goal cannot crowd out
+/// the rest; then what is left goes round again, to more items and to longer quotes.
+pub fn pack(sections: &[Section], budget: usize) -> Vec<Packed> {
+    /// Under a small budget, a few sections that say something beat many that cannot.
+    const LEAST_SHARE: usize = 70;
+    /// How many shares a section may take, how far quotes stretch, and the per cent of the budget
+    /// that is open to a section with no share.
+    const ROUNDS: [(usize, usize, usize); 6] =
+        [(1, 1, 0), (3, 1, 20), (100, 1, 0), (3, 4, 0), (0, 1, 100), (100, 1000, 100)];
+    let mut packed: Vec<Packed> = sections.iter().map(|_| Packed::default()).collect();
+    let mut left = budget;
+    for (shares, stretch, unshared) in ROUNDS {
+        for (section, packed) in sections.iter().zip(&mut packed) {
+            let wanted = match section.share {
+                0 => budget * unshared / 100,
+                share => (budget * share / 100).max(LEAST_SHARE) * shares,
+            };
+            if wanted <= packed.tokens || left == 0 {
+                continue;
+            }
+            let tried = section.pack(wanted.min(packed.tokens + left), stretch);
+            if (tried.items, tried.tokens) > (packed.items, packed.tokens) {
+                left = left + packed.tokens - tried.tokens;
+                *packed = tried;
+            }
+        }
+    }
+    packed
+}
