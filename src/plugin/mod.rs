@@ -1,1 +1,11 @@
-//! Installs the plugin that puts dsh-revive inside DSH.
+//! Installs the plugin that puts dsh-revive inside DSH, and answers what it asks.
+
+mod ask;
+mod embedded;
+mod install;
+mod patch;
+mod status;
+
+pub use ask::answer;
+pub use install::{install, remove};
+pub use status::{Installed, Status, status};

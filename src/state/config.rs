@@ -2,13 +2,14 @@
 
 use std::{
     collections::BTreeMap,
-    fs, io,
+    fs,
     num::NonZeroUsize,
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Deserializer, de};
 
+use super::{pause, theirs};
 use crate::{
     Error, Result,
     session::{Millis, time},
@@ -35,6 +36,8 @@ pub struct Config {
     #[serde(deserialize_with = "span")]
     pub startup_delay: Millis,
     pub watch: Watch,
+    pub pause_mode: pause::Mode,
+    pub plugin: Plugin,
     pub handover_budget: usize,
     pub theme: Option<toml::Spanned<String>>,
     pub language: Language,
@@ -51,6 +54,16 @@ pub struct Watch {
     pub max_age: Millis,
     #[serde(deserialize_with = "span")]
     pub retry_delay: Millis,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Plugin {
+    /// Whether a DSH that starts revives what is due, as `watch --once` does.
+    pub auto_revive: bool,
+    /// The greatest age of the count on the page's button.
+    #[serde(deserialize_with = "span")]
+    pub scan_ttl: Millis,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -93,6 +106,8 @@ impl Default for Config {
             min_free_memory_mb: 512,
             startup_delay: 5 * time::SECOND,
             watch: Watch::default(),
+            pause_mode: pause::Mode::default(),
+            plugin: Plugin::default(),
             handover_budget: 8000,
             theme: None,
             language: Language::Auto,
@@ -109,16 +124,28 @@ impl Default for Watch {
     }
 }
 
+impl Default for Plugin {
+    fn default() -> Self {
+        Self { auto_revive: false, scan_ttl: 10 * time::SECOND }
+    }
+}
+
 impl Config {
+    /// Changes the file and keeps its comments. A change that would not load is not saved.
+    pub fn edit(path: &Path, change: impl FnOnce(&mut toml_edit::DocumentMut)) -> Result<()> {
+        let text = theirs::read(path)?.unwrap_or_default();
+        let mut document: toml_edit::DocumentMut = text.parse().map_err(|fault: toml_edit::TomlError| {
+            fault_at(path, fault.span().map_or(0, |at| at.start), fault.message())
+        })?;
+        change(&mut document);
+        let edited = document.to_string();
+        toml::from_str::<Self>(&edited).map_err(|fault| error!("bad-setting", cause = fault.message()))?;
+        theirs::rewrite(path, edited.as_bytes())
+    }
+
     pub fn load(path: &Path) -> Result<Self> {
-        match fs::read_to_string(path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
-            Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
-                Err(error!("not-utf8", path = path.display()))
-            }
-            text => toml::from_str(&text.map_err(Error::reading(path))?)
-                .map_err(|fault| fault_at(path, fault.span().map_or(0, |at| at.start), fault.message())),
-        }
+        toml::from_str(&theirs::read(path)?.unwrap_or_default())
+            .map_err(|fault| fault_at(path, fault.span().map_or(0, |at| at.start), fault.message()))
     }
 }
 

@@ -3,7 +3,9 @@
 pub mod config;
 pub mod files;
 pub mod journal;
+pub mod pause;
 mod setup;
+pub mod theirs;
 
 pub use config::Config;
 pub use setup::{Dirs, Overrides, Setup};

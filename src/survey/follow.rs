@@ -13,8 +13,8 @@ use super::overlay;
 use crate::{
     platform::Locks,
     session::{Session, Source},
-    state::Setup,
-    store::{self, Scan, Scanner, Watched, pass::Stamp},
+    state::{Setup, pause},
+    store::{self, Scan, Scanner, pass::Stamp},
 };
 
 /// A process that dies writes nothing, so the lock table is compared this often.
@@ -76,8 +76,7 @@ fn follow(
     publish(scanner.scan(Some(&|session, total| report(Change::Found(Box::new(session), total)))));
     scanner.save();
 
-    let Watched { folders, mut files } = scanner.watched();
-    files.push(setup.journal().path);
+    let folders = scanner.watched().folders;
     let stamps = |paths: &[PathBuf]| -> Vec<_> {
         paths.iter().map(|path| path.metadata().ok().map(|file| Stamp::of(&file))).collect()
     };
@@ -90,6 +89,9 @@ fn follow(
             watcher = watch(&folders, wake);
             due = Instant::now();
         }
+        let mut files = scanner.watched().files;
+        // A pause record is always replaced whole, which changes its folder.
+        files.extend([setup.journal().path, pause::folder(setup)]);
         let before = polled.replace((Locks::read(), stamps(&files)));
         if Instant::now() >= due {
             let began = Instant::now();

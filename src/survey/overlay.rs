@@ -1,10 +1,10 @@
-//! What no single log can say: directories, lost sub-agents, and what the journal knows.
+//! What no single log can say: directories, lost sub-agents, and what the journal and the pause records know.
 
 use std::{collections::HashMap, path::Path};
 
 use crate::{
     session::{Kind, LostChild, Prompt, Session},
-    state::{Setup, journal::History},
+    state::{Setup, journal::History, pause},
     store::Problem,
 };
 
@@ -26,6 +26,7 @@ pub fn overlay(setup: &Setup, sessions: &mut [Session]) -> Vec<Problem> {
         session.handed_to = history.handed_to(&session.id).map(str::to_owned);
         restore_owed_prompt(session, &history);
     }
+    pause::mark_all(setup, sessions);
     link_children(sessions, &history);
     problems
 }

@@ -1,0 +1,3 @@
+- insert:
+    - id: dsh-revive
+      name: dsh-revive

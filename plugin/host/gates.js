@@ -1,0 +1,117 @@
+/** @import { Agent, Context, GateRequest } from '../types.js' */
+import { guarded } from './guarded.js'
+import { Task } from './task.js'
+
+const SKIPPED = 'The user paused the task and chose to skip this call. It never ran. Go on without it.'
+const NOT_REACHED = 'The user skipped an earlier call of this reply, so this one did not run. Call it again if it still makes sense.'
+/** Ahead of other plugins, so that nothing is asked or begun for a call that is held. */
+const FIRST = { prepend: true }
+
+/** Puts each agent's gate into DSH's hooks. */
+export class Gates {
+  /** @type {Map<string, Task>} */
+  #tasks = new Map()
+  #ctx
+
+  /** @param {Context} ctx */
+  constructor(ctx) {
+    this.#ctx = ctx
+    this.#holdTools()
+    this.#holdSteps()
+    this.#observe()
+    ctx.effect(() => () => Promise.all([...this.#tasks.values()].map(task => task.unload())))
+  }
+
+  /**
+   * Does what the binary decided, and says how the task stands.
+   * @param {GateRequest} request
+   */
+  async operate(request) {
+    const agent = this.#ctx.agents.get(request.id)
+    if (!agent) return { status: 'offline' }
+    const task = this.#of(agent)
+    const before = { status: agent.status, was_paused: task.isPaused }
+    if (request.verb !== 'look' && agent.session.header.origin === 'subagent') return { ...before, subagent: true }
+    if (request.verb === 'pause' && agent.status === 'running') await task.pause(request.file, request.record)
+    if (request.verb === 'lift') await task.lift(request.choice)
+    if (request.verb === 'cancel') await task.cancel()
+    return { ...before, pause: task.record }
+  }
+
+  /** @param {Agent} agent */
+  #of(agent) {
+    const task = this.#tasks.get(agent.id) ?? new Task(this.#ctx, agent)
+    this.#tasks.set(agent.id, task)
+    return task
+  }
+
+  #holdTools() {
+    // The calls that a running tool makes are part of that tool, which a safe pause lets finish.
+    /** @param {{agent?: Agent, parent?: unknown}} call */
+    const taskOf = ({ agent, parent }) => agent && parent === undefined ? this.#of(agent) : undefined
+
+    this.#ctx.on('tools/pre-execute', async (call, next) => {
+      const task = taskOf(call)
+      if (task?.skipping) return { kind: 'deny', reason: NOT_REACHED }
+      if (!task?.isPaused) return next()
+      task.skipping = await task.hold(call.signal, call.callId) === 'skip'
+      if (call.signal.aborted) return { kind: 'cancel' }
+      return task.skipping ? { kind: 'deny', reason: SKIPPED } : next()
+    }, FIRST)
+
+    this.#ctx.on('tools/execute', async (call, next) => {
+      try {
+        return await next()
+      } finally {
+        taskOf(call)?.returned.add(call.callId)
+        guarded(this.#ctx, () => taskOf(call)?.changed())
+      }
+    })
+
+    // A call that was waiting for approval has passed the first gate, but has not started.
+    this.#ctx.on('approval/request', async ({ agent, callId, signal }, next) => {
+      const outcome = await next()
+      const task = this.#of(agent)
+      if (outcome !== 'allowed-once' || !signal || !task.isPaused) return outcome
+      task.skipping = await task.hold(signal, callId) === 'skip'
+      return signal.aborted ? 'cancelled' : task.skipping ? 'rejected' : outcome
+    }, FIRST)
+  }
+
+  #holdSteps() {
+    this.#ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
+      await this.#of(agent).beforeStep(signal)
+      signal.throwIfAborted()
+      return next()
+    }, FIRST)
+
+    this.#ctx.on('llm/stream', ({ sessionId, purpose, signal }, next) => {
+      const task = this.#tasks.get(sessionId)
+      // Titles and summaries have a purpose of their own.
+      if (!task?.isPaused || purpose !== undefined) return next()
+      return (async function* () {
+        await task.hold(signal)
+        signal.throwIfAborted()
+        yield* next()
+      })()
+    }, FIRST)
+
+    this.#ctx.on('agent/turn-stopping', ({ agent, signal }) => this.#of(agent).beforeEnd(signal))
+  }
+
+  #observe() {
+    /** @type {(name: string, observer: (...details: any[]) => void) => void} */
+    const on = (name, observer) => this.#ctx.on(name, (...details) => { guarded(this.#ctx, () => observer(...details)) })
+    on('agent/inbox/inserted', ({ agent, message }) => this.#tasks.get(agent.id)?.received(message))
+    on('agent/inbox/claimed', ({ agent, message }) => this.#of(agent).took(message))
+    on('agent/disposed', ({ agent }) => this.#tasks.delete(agent.id))
+    on('session/event', (session, { type, data }) => {
+      const task = this.#tasks.get(session.id)
+      if (type === 'user/message') task?.claimed.clear()
+      if (type === 'turn/start') task?.turnStarted()
+      if (type === 'turn/end') task?.turnEnded(data.reason)
+      // Not at once: nothing may be appended to a log from inside one of its events.
+      if (type === 'approval/asked' && task?.isPaused) queueMicrotask(() => guarded(this.#ctx, () => task.changed()))
+    })
+  }
+}

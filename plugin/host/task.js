@@ -1,0 +1,265 @@
+/** @import { Agent, Call, Choice, Context, Message, PauseRecord } from '../types.js' */
+import { rm } from 'node:fs/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { inOrder, writeJson } from './files.js'
+import { openStep } from './step.js'
+
+/** Who may end a pause by writing to the session: a person, or a reminder that is due. */
+const WAKERS = ['user', 'schedule']
+/** How long a reply waits for a tool to obey its abort. */
+const STOP_WAIT_MS = 5000
+
+/**
+ * @typedef {object} Pause
+ * @property {string} file
+ * @property {PauseRecord} record
+ * @property {Set<string>} known Messages that were there before it, and so do not end it.
+ * @property {Set<string | symbol>} held The calls, and the other places, that wait at the gate.
+ * @property {PromiseWithResolvers<Choice>} lifted
+ * @property {boolean} [finishing] All that is held is the end of a finished turn.
+ * @property {Call[]} [cut] Set once the turn is aborted: the calls that were open then.
+ * @property {boolean} [ended]
+ * @property {string} [wokenBy] A new message that waits for the running tools to finish.
+ */
+
+/** One agent's gate. While it is paused, this keeps the record on disk true. */
+export class Task {
+  /** Taken from the inbox and not logged yet. An abort would drop them. @type {Map<string, Message>} */
+  claimed = new Map()
+  /** Calls that have returned. DSH logs results in order, so one can wait behind another. @type {Set<string>} */
+  returned = new Set()
+  /** The user skipped a call, which the rest of the same reply may have counted on. */
+  skipping = false
+  /** @type {Pause | undefined} */
+  #pause
+  #ctx
+  #agent
+
+  /**
+   * @param {Context} ctx
+   * @param {Agent} agent
+   */
+  constructor(ctx, agent) {
+    this.#ctx = ctx
+    this.#agent = agent
+  }
+
+  get isPaused() {
+    return this.#pause !== undefined
+  }
+
+  /** @returns {PauseRecord | undefined} */
+  get record() {
+    const pause = this.#pause
+    if (!pause) return undefined
+    if (pause.cut) return { ...pause.record, stage: pause.ended ? 'stopped' : 'stopping', tools: pause.cut }
+    const tools = this.#calls().filter(call => call.state !== 'returned')
+    const atRest = (pause.held.size > 0 || tools.length > 0) && tools.every(call => call.state !== 'running')
+    return { ...pause.record, stage: atRest ? 'held' : 'pausing', tools }
+  }
+
+  /**
+   * Closes the gate before anything is awaited, so no tool starts from here on.
+   * @param {string} file
+   * @param {PauseRecord} record
+   */
+  async pause(file, record) {
+    const { nextStep, nextTurn } = this.#agent.inbox
+    const pause = this.#pause ??= {
+      file,
+      record: { ...record, through: Date.now(), goal: this.#hasArmedGoal() },
+      known: new Set([...nextStep, ...nextTurn, ...this.claimed.values()].map(message => message.id)),
+      held: new Set(),
+      lifted: Promise.withResolvers(),
+    }
+    if (!pause.cut && this.record?.stage === 'pausing') {
+      pause.record.mode = record.mode
+      pause.wokenBy = undefined
+      if (record.mode === 'force' || (record.mode === 'safe-stop' && openStep(this.#agent).answering)) {
+        this.#cut(pause)
+        await Promise.all([this.#save(), this.#atRest()])
+      }
+    }
+    await this.#save()
+  }
+
+  /**
+   * The record goes first: one that outlived a crash would say that a tool never ran.
+   * @param {Choice} choice
+   */
+  async lift(choice = 'rerun') {
+    const pause = this.#pause
+    if (!pause) return
+    this.#pause = undefined
+    await inOrder(() => rm(pause.file, { force: true })).catch(error => this.#warn(error))
+    pause.lifted.resolve(choice)
+  }
+
+  async cancel() {
+    this.#abort({ kind: 'user' })
+    await Promise.all([this.lift(), this.#atRest()])
+  }
+
+  /** Nobody could resume a held turn once the hooks are gone, so it is stopped and stays paused. */
+  async unload() {
+    const pause = this.#pause
+    if (!pause) return
+    if (!pause.cut) this.#cut(pause)
+    pause.ended = true
+    await this.#save().catch(error => this.#warn(error))
+  }
+
+  /**
+   * Waits for as long as the task is paused.
+   * @param {AbortSignal} signal
+   * @param {string | symbol} [place] the call's id, if a call is held
+   * @returns {Promise<Choice>}
+   */
+  async hold(signal, place = Symbol()) {
+    /** @type {Choice} */
+    let choice = 'rerun'
+    while (this.#pause && !signal.aborted && choice === 'rerun') {
+      const { held, lifted } = this.#pause
+      /** @type {PromiseWithResolvers<Choice>} */
+      const aborted = Promise.withResolvers()
+      const onAbort = () => aborted.resolve('rerun')
+      signal.addEventListener('abort', onAbort)
+      held.add(place)
+      this.changed()
+      choice = await Promise.race([lifted.promise, aborted.promise])
+      signal.removeEventListener('abort', onAbort)
+    }
+    return choice
+  }
+
+  /**
+   * A step that has taken messages is held a little later, once they are safe in the log.
+   * @param {AbortSignal} signal
+   */
+  async beforeStep(signal) {
+    this.skipping = false
+    this.returned.clear()
+    // A sub-agent's or a job's report has woken a stopped task. It goes back to wait in the inbox.
+    if (this.#pause?.cut) this.#abort({ kind: 'user' })
+    else if (this.claimed.size === 0) await this.hold(signal)
+  }
+
+  /**
+   * A finished turn is held only if more work would follow it.
+   * @param {AbortSignal} signal
+   */
+  async beforeEnd(signal) {
+    if (!this.#pause || !(this.#agent.inbox.hasPending || this.#hasArmedGoal())) return
+    this.#pause.finishing = true
+    await this.hold(signal)
+  }
+
+  /** @param {Message} message */
+  received(message) {
+    const pause = this.#pause
+    if (!pause || pause.known.has(message.id) || !WAKERS.includes(message.source.kind)) return
+    pause.wokenBy ??= message.id
+    this.changed()
+  }
+
+  /** @param {Message} message */
+  took(message) {
+    this.claimed.set(message.id, message)
+    if (this.#pause?.wokenBy === message.id) this.lift()
+  }
+
+  turnStarted() {
+    if (!this.#pause) return
+    this.#pause.record.through = Date.now()
+    this.changed()
+  }
+
+  /** @param {{kind: string, reason?: {kind: string}}} ending */
+  turnEnded({ kind, reason }) {
+    this.claimed.clear()
+    const pause = this.#pause
+    if (!pause) return
+    const goesOn = (kind === 'completed' || kind === 'max-tokens') && this.#agent.inbox.hasPending
+    if (!pause.cut && goesOn) return
+    if (!pause.cut && (kind === 'completed' || reason?.kind === 'user')) {
+      // It finished before the pause landed, or DSH's own stop button ended it.
+      this.lift()
+      return
+    }
+    pause.cut ??= this.#interrupted(pause.record.tools)
+    pause.ended = true
+    this.changed()
+  }
+
+  /** Lets a new message in once that cuts nothing short, and otherwise brings the record up to date. */
+  changed() {
+    const pause = this.#pause
+    if (!pause) return
+    if (pause.wokenBy && (pause.cut || pause.finishing)) {
+      this.lift()
+    } else if (pause.wokenBy && this.record?.stage === 'held') {
+      this.#abort({ kind: 'hook', reason: 'A new message ended the paused turn.' })
+      this.lift()
+      // DSH parks the inbox after an abort, unless it is woken while the turn winds down.
+      this.#agent.wakeDriver(true)
+    } else {
+      this.#save().catch(error => this.#warn(error))
+    }
+  }
+
+  /** @returns {Call[]} */
+  #calls() {
+    return [...openStep(this.#agent).calls].map(([id, call]) => ({
+      ...call,
+      state: this.#pause?.held.has(id) ? 'held' : this.returned.has(id) ? 'returned' : call.state,
+    }))
+  }
+
+  /**
+   * An abort also throws away a result that has not been logged.
+   * @param {Call[]} calls
+   * @returns {Call[]}
+   */
+  #interrupted(calls) {
+    return calls.map(call => call.state === 'held' || call.state === 'asking' ? call : { ...call, state: 'interrupted' })
+  }
+
+  /** @param {Pause} pause */
+  #cut(pause) {
+    pause.cut = this.#interrupted(this.#calls())
+    this.#abort({ kind: 'user' })
+  }
+
+  /** @param {{kind: string, reason?: string}} cause */
+  #abort(cause) {
+    this.#agent.cancel(cause, { keepInbox: true })
+    // A goal's round is not a message to keep: its driver makes another.
+    const taken = [...this.claimed.values()].filter(message => message.source.kind !== 'goal')
+    this.claimed.clear()
+    for (const message of taken.reverse()) {
+      this.#pause?.known.add(message.id)
+      this.#agent.inbox.prepend('next-step', message)
+    }
+  }
+
+  #atRest() {
+    return Promise.race([this.#agent.whenIdle(), sleep(STOP_WAIT_MS, undefined, { ref: false })])
+  }
+
+  #hasArmedGoal() {
+    const goal = this.#ctx.get('goals')?.get(this.#agent)
+    return goal?.phase === 'active' && goal.activation === 'armed'
+  }
+
+  async #save() {
+    const [pause, record] = [this.#pause, this.record]
+    if (!pause || !record) return
+    pause.record = record
+    await inOrder(() => writeJson(pause.file, record))
+  }
+
+  /** @param {Error} error */
+  #warn(error) {
+    this.#ctx.logger.warn(`dsh-revive: ${error.message}`)
+  }
+}

@@ -1,0 +1,42 @@
+/** @import { Binary } from './binary.js' */
+/** @import { Agent, Context } from '../types.js' */
+import { guarded } from './guarded.js'
+
+/** @param {string} description */
+const text = description => ({ type: 'string', description })
+
+const TOOLS = [{
+  name: 'revive_sessions',
+  description: 'List the other DSH sessions that a crash or an error cut off, or revive them. '
+    + 'Reviving starts model turns that cost tokens, so do it only when the user asks.',
+  actions: ['list', 'revive'],
+  properties: {
+    ids: { type: 'array', items: { type: 'string' }, description: 'revive: the sessions. Leave out for every ready one.' },
+  },
+}]
+
+/**
+ * The model's tools. The binary checks their arguments.
+ * @param {Context} ctx
+ * @param {Binary} binary
+ */
+export function offerTools(ctx, binary) {
+  for (const { name, description, actions, properties } of TOOLS) {
+    guarded(ctx, () => ctx.tools.register({
+      name,
+      description,
+      parameters: {
+        type: 'object',
+        properties: { action: { ...text('What to do.'), enum: actions }, ...properties },
+        required: ['action'],
+      },
+      output: {
+        schema: { type: 'string' },
+        /** @type {(args: unknown, said: string) => object[]} */
+        render: (_args, said) => [{ type: 'text', text: said }],
+      },
+      /** @type {(args: unknown, call: {agent?: Agent, signal: AbortSignal}) => Promise<string>} */
+      execute: async (args, { agent, signal }) => (await binary.ask(name, { caller: agent?.id, args }, signal)).message,
+    }))
+  }
+}

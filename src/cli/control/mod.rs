@@ -1,0 +1,54 @@
+//! Task control, and the plugin that makes it safe.
+
+mod cancel;
+mod pause;
+mod plugin;
+mod resume;
+mod state;
+
+use std::fmt::Display;
+
+use super::{Exit, block_on, output};
+use crate::{
+    Result, session,
+    state::{Overrides, Setup},
+    survey,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Pause(pause::Args),
+    Resume(resume::Args),
+    /// End a session's turn, running or paused. Prompts that wait stay in its queue
+    Cancel(Target),
+    /// Say whether a session is idle, running or offline, and whether it is paused
+    State(Target),
+    Plugin(plugin::Args),
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// A full id, or any part of one that no other has
+    id: String,
+}
+
+impl Target {
+    async fn full_id(&self, setup: &Setup) -> Result<String> {
+        Ok(session::find(&survey::dsh_sessions(setup).await, &self.id)?.id.clone())
+    }
+}
+
+pub fn run(overrides: &Overrides, command: Command, json: bool) -> Result<Exit> {
+    let setup = Setup::from_environment(overrides)?;
+    match command {
+        Command::Pause(args) => block_on(pause::run(&setup, args, json)),
+        Command::Resume(args) => block_on(resume::run(&setup, args, json)),
+        Command::Cancel(target) => block_on(cancel::run(&setup, target, json)),
+        Command::State(target) => block_on(state::run(&setup, target, json)),
+        Command::Plugin(args) => block_on(plugin::run(setup, args, json)),
+    }
+}
+
+fn report(json: bool, value: &serde_json::Value, words: impl Display) -> Result<Exit> {
+    if json { output::json(value) } else { output::line(words) }.map(|()| Exit::Done)
+}

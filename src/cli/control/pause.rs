@@ -1,0 +1,34 @@
+use std::io::IsTerminal;
+
+use super::{Exit, Target, output, report};
+use crate::{
+    Result,
+    control::{self, Mode},
+    plugin,
+    state::Setup,
+};
+
+/// Pause a running session, so that no further tool starts
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// How to pause [default: pause_mode, safe-wait]
+    #[arg(long, ignore_case = true)]
+    mode: Option<Mode>,
+}
+
+pub async fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
+    let id = args.target.full_id(setup).await?;
+    let state = match control::pause(setup, &id, args.mode).await {
+        Err(why) if why.is(control::NEEDS_PLUGIN) && !json && std::io::stdin().is_terminal() => {
+            if !output::confirm(&say!("plugin.offer"), false)? {
+                return Err(why);
+            }
+            output::note(plugin::install(setup).await?);
+            control::pause(setup, &id, args.mode).await?
+        }
+        paused => paused?,
+    };
+    report(json, &state.json(), &state)
+}

@@ -1,0 +1,35 @@
+use super::{Exit, output, report};
+use crate::{Result, plugin, state::Setup};
+
+/// Put dsh-revive inside DSH's own page, or take it out. A running DSH needs no restart
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// Install or upgrade the plugin, and check that DSH loads it
+    Install,
+    /// Remove the plugin. Paused sessions stay paused
+    Remove,
+    /// Say whether the plugin is installed, up to date and loaded
+    Status,
+    /// Answer one request of the plugin's, read from standard input
+    #[command(hide = true)]
+    Ask,
+}
+
+pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
+    let status = match args.verb {
+        Verb::Install => plugin::install(&setup).await?,
+        Verb::Remove => plugin::remove(&setup).await?,
+        Verb::Status => plugin::status(&setup)?,
+        Verb::Ask => {
+            let request = std::io::read_to_string(std::io::stdin())?;
+            return output::json(&plugin::answer(setup, &request).await?).map(|()| Exit::Done);
+        }
+    };
+    report(json, &status.json(), &status)
+}

@@ -1,0 +1,123 @@
+//! What can be done without the plugin: stop the turn, and note what that cut off.
+
+use std::time::Duration;
+
+use serde_json::value::RawValue;
+
+use crate::{
+    Result,
+    host::{
+        self, Client, Mux,
+        follow::{Following, Live},
+    },
+    revive::holders,
+    session::{Activity, Ending, Kind, Session},
+    state::{
+        Setup, files,
+        pause::{self, Call, CallState, Mode, Pause, Stage},
+    },
+    store::dsh::{
+        data, peek,
+        row::{Row, Type},
+    },
+};
+
+/// How long a tool gets to obey its abort before we answer without it.
+const STOP_WAIT: Duration = Duration::from_secs(5);
+const NEVER_STARTED: &[u8] = br#""ABORTED_BEFORE_DISPATCH""#;
+
+/// DSH lets only its parent stop a sub-agent.
+pub fn check(session: &Session) -> Result<()> {
+    if session.kind == Kind::Subagent { Err(error!("control-subagent")) } else { Ok(()) }
+}
+
+async fn connect(setup: &Setup, all: &[Session]) -> Result<Client> {
+    host::find(setup, &holders(all)).await?.required()
+}
+
+async fn stop(client: &Client, id: &str) -> Result<()> {
+    client
+        .cancel(id)
+        .await
+        .map_err(|why| if why.is("unknown-to-host") { error!("runs-elsewhere") } else { why })
+}
+
+pub async fn cancel(setup: &Setup, session: &Session, all: &[Session]) -> Result<()> {
+    stop(&connect(setup, all).await?, &session.id).await
+}
+
+/// `None` if the turn finished first.
+pub async fn force(setup: &Setup, session: &Session, all: &[Session]) -> Result<Option<Pause>> {
+    let (id, client) = (&session.id, connect(setup, all).await?);
+    let mux = Mux::connect(&client).await?;
+    let mut following = Following::open(&client, &mux, id, None, u64::MAX).await?;
+    let mut turn = Turn::default();
+    for event in &following.recent {
+        turn.see(event);
+    }
+    (turn.ending, turn.is_stopping) = (None, true);
+
+    // First, so that a crash from here on still leaves it paused.
+    turn.record().save(setup, id)?;
+    if let Err(why) = stop(&client, id).await {
+        files::remove(&pause::file(setup, id))?;
+        return Err(why);
+    }
+    let to_its_end = async {
+        while let (None, Ok(live)) = (&turn.ending, following.next().await) {
+            if let Live::Event(event) = live {
+                turn.see(&event);
+            }
+        }
+    };
+    let _ = tokio::time::timeout(STOP_WAIT, to_its_end).await;
+    if turn.ending == Some(Ending::Completed) {
+        return files::remove(&pause::file(setup, id)).map(|()| None);
+    }
+    let pause = turn.record();
+    pause.save(setup, id).map(|()| Some(pause))
+}
+
+#[derive(Default)]
+struct Turn {
+    calls: Vec<(Vec<u8>, Call)>,
+    is_stopping: bool,
+    ending: Option<Ending>,
+}
+
+impl Turn {
+    fn record(&self) -> Pause {
+        let stage = if self.ending.is_some() { Stage::Stopped } else { Stage::Stopping };
+        Pause {
+            tools: self.calls.iter().map(|(_, call)| call.clone()).collect(),
+            ..Pause::new(Mode::Force, stage)
+        }
+    }
+
+    fn see(&mut self, event: &RawValue) -> Option<()> {
+        let row = Row::parse(event.get().as_bytes())?;
+        let place = |calls: &[(Vec<u8>, Call)]| {
+            let id = peek::call_id(&row)?;
+            calls.iter().position(|(known, _)| *known == *id)
+        };
+        match row.r#type {
+            Type::ToolCall => {
+                let data::Call { name, arguments, .. } = row.parse_data()?;
+                let (name, arguments) = (name.into_string(), arguments.into_string());
+                let call = Call { name, arguments, state: CallState::Interrupted };
+                self.calls.push((peek::call_id(&row)?.into_owned(), call));
+            }
+            Type::ToolResult => {
+                let at = place(&self.calls)?;
+                if !self.is_stopping || !row.parse_data::<data::Said>()?.message.outcome().1 {
+                    self.calls.remove(at);
+                } else if memchr::memmem::find(row.line, NEVER_STARTED).is_some() {
+                    self.calls[at].1.state = CallState::Held;
+                }
+            }
+            Type::TurnEnd => self.ending = Some(row.parse_data::<data::TurnEnd>()?.ending(Activity::default)),
+            _ => {}
+        }
+        Some(())
+    }
+}

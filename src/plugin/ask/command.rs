@@ -1,0 +1,43 @@
+//! Reads what follows the name of a slash command.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{pause, said, sessions, state};
+use crate::{
+    Result,
+    control::{self, Choice},
+    state::Setup,
+};
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Name {
+    Revive,
+    Resume,
+    Pause,
+    Cancel,
+}
+
+pub async fn run(setup: &Setup, name: Name, id: &str, input: &str) -> Result<Value> {
+    let lowercase = input.to_lowercase();
+    let words: Vec<_> = lowercase.split_whitespace().collect();
+    let resume = async |choice| {
+        Ok(said(control::resume(setup, id, choice).await?.message(&say!("pause.choose-command"))))
+    };
+    match (name, &words[..]) {
+        (Name::Revive, ["list"]) => Ok(said(sessions::revivable(setup, None))),
+        (Name::Revive, _) => {
+            sessions::revive(setup, &input.split_whitespace().collect::<Vec<_>>(), None).await
+        }
+        (Name::Resume, []) if state(setup, id).await?.pause.is_some() => resume(None).await,
+        (Name::Resume, [] | ["list"]) => Ok(said(sessions::recent(setup, id))),
+        (Name::Resume, ["confirm"]) => resume(None).await,
+        (Name::Resume, ["confirm", "rerun"] | ["rerun"]) => resume(Some(Choice::Rerun)).await,
+        (Name::Resume, ["confirm", "skip"] | ["skip"]) => resume(Some(Choice::Skip)).await,
+        (Name::Resume, _) => Err(error!("resume-usage")),
+        (Name::Pause, _) => pause(setup, id, input).await.map(said),
+        (Name::Cancel, []) => control::cancel(setup, id).await.map(said),
+        (Name::Cancel, _) => Err(error!("cancel-usage")),
+    }
+}

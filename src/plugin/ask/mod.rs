@@ -1,0 +1,122 @@
+//! Answers the plugin's requests, one to a process. `plugin/host/binary.js` is the other end.
+
+mod command;
+mod sessions;
+mod settings;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use self::settings::Settings;
+use crate::{
+    Result,
+    control::{self, Choice, State, Status},
+    state::{Setup, pause},
+};
+
+const PROTOCOL: u32 = 1;
+
+#[derive(Deserialize)]
+struct Envelope {
+    protocol: u32,
+    /// The launch URL of the host that asks.
+    url: Option<String>,
+    #[serde(default)]
+    options: Value,
+    #[serde(default)]
+    request: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "ask", rename_all = "snake_case")]
+enum Request {
+    Startup,
+    Badge,
+    Revive,
+    /// A slash command, typed in the session with this id.
+    Command {
+        name: command::Name,
+        id: String,
+        input: String,
+    },
+    ReviveSessions {
+        caller: Option<String>,
+        args: sessions::ToolArgs,
+    },
+    Pause {
+        id: String,
+        mode: Option<String>,
+    },
+    Resume {
+        id: String,
+        choice: Option<Choice>,
+    },
+    Cancel {
+        id: String,
+    },
+    State {
+        id: String,
+    },
+    Settings,
+    SaveSettings {
+        settings: Settings,
+    },
+}
+
+pub async fn answer(mut setup: Setup, request: &str) -> Result<Value> {
+    let bad = |cause: serde_json::Error| error!("bad-request", cause = cause);
+    let Envelope { protocol, url, options, request } = serde_json::from_str(request).map_err(bad)?;
+    if protocol != PROTOCOL {
+        return Err(error!("plugin-outdated"));
+    }
+    let row: Settings = Option::deserialize(options)
+        .map_err(|cause| error!("bad-option", cause = cause))?
+        .unwrap_or_default();
+    row.apply(&mut setup.config);
+    setup.launch_url = url.map(Into::into);
+    let setup = &setup;
+    Ok(match Request::deserialize(request).map_err(bad)? {
+        Request::Startup => sessions::revive_at_startup(setup).await.map(|()| Value::Null)?,
+        Request::Badge => sessions::badge(setup),
+        Request::Revive => sessions::revive(setup, &[], None).await?,
+        Request::Command { name, id, input } => command::run(setup, name, &id, &input).await?,
+        Request::ReviveSessions { caller, args } => sessions::tool(setup, caller.as_deref(), &args).await?,
+        Request::Pause { id, mode } => pause(setup, &id, &mode.unwrap_or_default()).await?.json(),
+        Request::Resume { id, choice } => {
+            control::resume(setup, &id, choice).await?.json(&id, &say!("pause.choose-command"))
+        }
+        Request::Cancel { id } => {
+            json!({"schema": 1, "id": id, "message": control::cancel(setup, &id).await?})
+        }
+        Request::State { id } => {
+            let mut state = state(setup, &id).await?.json();
+            state["record"] = json!(pause::file(setup, &id).to_string_lossy());
+            state
+        }
+        Request::Settings => row.describe(setup)?,
+        Request::SaveSettings { settings } => {
+            settings.save(setup)?;
+            row.describe(setup)?
+        }
+    })
+}
+
+async fn pause(setup: &Setup, id: &str, typed_mode: &str) -> Result<State> {
+    let mode = if typed_mode.trim().is_empty() { setup.config.pause_mode } else { typed_mode.parse()? };
+    control::pause(setup, id, Some(mode)).await
+}
+
+/// A session that the page has only just made is not on disk yet.
+async fn state(setup: &Setup, id: &str) -> Result<State> {
+    match control::state(setup, id).await {
+        Err(why) if why.is("no-such-session") => {
+            Ok(State { id: id.to_owned(), status: Status::Offline, pause: None })
+        }
+        state => state,
+    }
+}
+
+/// The reply to a command or a tool.
+fn said(message: impl ToString) -> Value {
+    json!({"message": message.to_string()})
+}

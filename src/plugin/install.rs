@@ -1,0 +1,132 @@
+//! Puts the plugin into a home, and takes it out, under a running host.
+
+use std::{
+    fs::{self, File},
+    path::Path,
+    time::Duration,
+};
+
+use tokio::time::{Instant, sleep};
+
+use super::{
+    Installed, Status, embedded,
+    status::{our_folder, patch, status},
+};
+use crate::{
+    Error, Result,
+    control::{self, Stage},
+    host::{self, Found},
+    revive::holders,
+    session::Session,
+    state::{Setup, files},
+    survey,
+};
+
+/// A host takes about two seconds, and far longer on a busy machine.
+const RELOAD_WAIT: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(50);
+const COPY: &str = "plugin-";
+
+/// Installs or upgrades. If a host is seen to be up, this returns once it has loaded the plugin.
+pub async fn install(setup: &Setup) -> Result<Status> {
+    let _lock = lock(setup)?;
+    let before = status(setup)?;
+    if before.installed == Installed::ByDsh {
+        return Err(error!("plugin-by-dsh"));
+    }
+    let sessions = survey::dsh_sessions(setup).await;
+    let host_is_up = !matches!(host::find(setup, &holders(&sessions)).await, Ok(Found::Nothing) | Err(_));
+    match before.folder.filter(|folder| embedded::is_in(folder)) {
+        Some(folder) if !host_is_up || !before.loaded_in.is_empty() => embedded::point_at_us(&folder)?,
+        _ => replace(setup, &sessions).await?,
+    }
+    if host_is_up && !comes_true(|| status(setup).is_ok_and(|now| !now.loaded_in.is_empty())).await {
+        return Err(error!("plugin-not-loaded", path = setup.homes.dsh.display()));
+    }
+    status(setup)
+}
+
+/// DSH caches code by its path, and keeps the old code of a row that is only edited. So the row is
+/// taken away, and comes back under a folder that has never been used.
+async fn replace(setup: &Setup, sessions: &[Session]) -> Result<()> {
+    let name = format!("{COPY}{}-{:.8}", env!("CARGO_PKG_VERSION"), uuid::Uuid::new_v4().to_string());
+    // A trial, so that a file that we cannot edit is refused before anything has changed.
+    patch(setup)?.load_from(&name)?;
+    check_unloadable(setup, sessions)?;
+    embedded::unpack(&our_folder(setup).join(&name))?;
+    if patch(setup)?.folder()?.is_some() {
+        let mut parked = patch(setup)?;
+        parked.park()?;
+        parked.save()?;
+        comes_true(|| host::discovered(setup).is_empty()).await;
+    }
+    let mut loaded = patch(setup)?;
+    loaded.load_from(&name)?;
+    loaded.save()?;
+    delete_copies(setup, |copy| !copy.ends_with(&name))
+}
+
+pub async fn remove(setup: &Setup) -> Result<Status> {
+    if status(setup)?.installed == Installed::ByDsh {
+        return Err(error!("plugin-by-dsh"));
+    }
+    if !our_folder(setup).exists() && patch(setup)?.folder()?.is_none() {
+        return status(setup);
+    }
+    let _lock = lock(setup)?;
+    let sessions = survey::dsh_sessions(setup).await;
+    check_unloadable(setup, &sessions)?;
+    // Resuming takes a login, and the discovery file is about to go.
+    if sessions.iter().any(|session| session.paused)
+        && let Ok(Found::Host(client)) = host::find(setup, &[]).await
+    {
+        client.login.save(setup)?;
+    }
+    let mut patch = patch(setup)?;
+    patch.remove_row()?;
+    patch.save()?;
+    let is_unloaded = comes_true(|| host::discovered(setup).is_empty()).await;
+    delete_copies(setup, |_| true)?;
+    if !is_unloaded {
+        return Err(error!("plugin-lingers"));
+    }
+    // Killed hosts leave their files.
+    let _ = fs::remove_dir_all(host::discovery_folder(setup));
+    let _ = fs::remove_dir(our_folder(setup));
+    status(setup)
+}
+
+/// Unloading stops every paused turn, which would cut short a tool that was promised its time.
+fn check_unloadable(setup: &Setup, sessions: &[Session]) -> Result<()> {
+    let is_landing = |session: &&Session| {
+        session.paused && control::paused(setup, session).is_some_and(|pause| pause.stage == Stage::Pausing)
+    };
+    sessions
+        .iter()
+        .find(is_landing)
+        .map_or(Ok(()), |session| Err(error!("plugin-in-use", name = session.name())))
+}
+
+fn lock(setup: &Setup) -> Result<File> {
+    let folder = our_folder(setup);
+    let opened = files::create_parent(&host::discovery_folder(setup)).and_then(File::open);
+    let file = opened.map_err(Error::writing(&folder))?;
+    file.try_lock().map(|()| file).map_err(|_| error!("plugin-busy"))
+}
+
+fn delete_copies(setup: &Setup, unwanted: impl Fn(&Path) -> bool) -> Result<()> {
+    let entries = fs::read_dir(our_folder(setup)).into_iter().flatten().flatten();
+    let copies =
+        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(COPY)).map(|it| it.path());
+    copies
+        .filter(|copy| unwanted(copy))
+        .try_for_each(|copy| fs::remove_dir_all(&copy).map_err(Error::writing(&copy)))
+}
+
+async fn comes_true(test: impl Fn() -> bool) -> bool {
+    let deadline = Instant::now() + RELOAD_WAIT;
+    while !test() && Instant::now() < deadline {
+        sleep(POLL).await;
+    }
+    test()
+}

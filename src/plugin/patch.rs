@@ -1,0 +1,147 @@
+//! Our row in the home's `cordis.patch.yml`. The file is the user's, so it is edited as lines.
+
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    Result,
+    state::{files, theirs},
+};
+
+const BEGIN: &str = "# dsh-revive: begin. `dsh-revive plugin remove` takes these lines out.";
+const END: &str = "# dsh-revive: end";
+/// Starts a line that we have turned into a comment, and will turn back.
+const PARKED: &str = "#dsh-revive# ";
+/// DSH refuses a file that holds no list, so one of only comments gets this.
+const EMPTY: &str = "[] # dsh-revive";
+const NAME: &str = "name: ./dsh-revive/";
+
+pub struct Patch {
+    path: PathBuf,
+    bom: &'static str,
+    /// Each with its line ending.
+    lines: Vec<String>,
+}
+
+fn is_content(line: &str) -> bool {
+    let line = line.trim();
+    !(line.is_empty() || line.starts_with(['#', '%']) || without_comment(line) == "---")
+}
+
+fn without_comment(line: &str) -> &str {
+    line.split(" #").next().unwrap_or_default().trim()
+}
+
+impl Patch {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self::of(path, &theirs::read(path)?.unwrap_or_default()))
+    }
+
+    fn of(path: &Path, text: &str) -> Self {
+        let (bom, text) = text.strip_prefix('\u{feff}').map_or(("", text), |rest| ("\u{feff}", rest));
+        let lines = text.split_inclusive('\n').filter(|line| line.trim() != EMPTY).map(str::to_owned);
+        Self { path: path.to_owned(), bom, lines: lines.collect() }
+    }
+
+    /// The lines between our two comments, and those comments.
+    fn block(&self) -> Result<Option<Range<usize>>> {
+        let find = |start: &str| self.lines.iter().position(|line| line.trim_start().starts_with(start));
+        let has_row = self.lines.iter().any(|line| is_content(line) && line.contains(NAME));
+        match (find("# dsh-revive: begin"), find(END)) {
+            (Some(begin), Some(end)) if begin < end => Ok(Some(begin..end + 1)),
+            (None, None) if !has_row => Ok(None),
+            _ => Err(error!("patch-edited", path = self.path.display())),
+        }
+    }
+
+    /// The folder that our row loads, under `dsh-revive` in the home.
+    pub fn folder(&self) -> Result<Option<String>> {
+        let lines = self.lines[self.block()?.unwrap_or_default()].iter().filter(|line| is_content(line));
+        let mut names = lines.filter_map(|line| line.split_once(NAME)?.1.split_once('/'));
+        Ok(names.next().map(|(folder, _)| folder.to_owned()))
+    }
+
+    /// Turns our row into a comment, so that a host unloads it and its options are kept.
+    pub fn park(&mut self) -> Result<()> {
+        let block = self.block()?.unwrap_or_default();
+        self.lines[block]
+            .iter_mut()
+            .filter(|line| is_content(line))
+            .for_each(|line| line.insert_str(0, PARKED));
+        Ok(())
+    }
+
+    /// Adds our row, or points the one that is there at another folder.
+    pub fn load_from(&mut self, folder: &str) -> Result<()> {
+        let name = format!("{NAME}{folder}/index.js");
+        let Some(block) = self.block()? else { return self.add(&name) };
+        let mut named = false;
+        for line in &mut self.lines[block] {
+            *line = line.strip_prefix(PARKED).unwrap_or(line).to_owned();
+            if let Some(at) = line.find(NAME).filter(|_| is_content(line)) {
+                line.replace_range(at..line.trim_end().len(), &name);
+                named = true;
+            }
+        }
+        if named { Ok(()) } else { Err(error!("patch-edited", path = self.path.display())) }
+    }
+
+    /// It goes before the user's entries, so that those can set its options or disable it.
+    fn add(&mut self, name: &str) -> Result<()> {
+        let content: Vec<usize> = (0..self.lines.len()).filter(|at| is_content(&self.lines[*at])).collect();
+        let first = content.first().map_or("", |at| &self.lines[*at]).to_owned();
+        let mut indent = &first[..first.len() - first.trim_start().len()];
+        match first.split_whitespace().next() {
+            None | Some("-") => {}
+            _ if content.len() == 1 && without_comment(&first).replace(' ', "") == "[]" => {
+                self.lines[content[0]].insert_str(0, PARKED);
+                indent = "";
+            }
+            _ => return Err(error!("patch-shape", path = self.path.display())),
+        }
+        // A comment that stands right above an entry belongs to it.
+        let mut at = content.first().copied().unwrap_or(self.lines.len());
+        while !content.is_empty() && at > 0 && self.lines[at - 1].trim_start().starts_with('#') {
+            at -= 1;
+        }
+        let newline = self.newline();
+        if at > 0 && !self.lines[at - 1].ends_with('\n') {
+            self.lines[at - 1].push_str(newline);
+        }
+        let row = [BEGIN, "- insert:", "    - id: dsh-revive", &format!("      {name}"), END];
+        self.lines.splice(at..at, row.map(|line| format!("{indent}{line}{newline}")));
+        Ok(())
+    }
+
+    pub fn remove_row(&mut self) -> Result<()> {
+        self.lines.drain(self.block()?.unwrap_or_default());
+        // The `[]` that we parked comes back only if the list is empty again.
+        let is_empty = !self.lines.iter().any(|line| is_content(line));
+        self.lines.retain(|line| is_empty || !line.starts_with(PARKED));
+        self.lines.iter_mut().for_each(|line| *line = line.strip_prefix(PARKED).unwrap_or(line).to_owned());
+        Ok(())
+    }
+
+    fn newline(&self) -> &'static str {
+        if self.lines.first().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" }
+    }
+
+    fn text(&self) -> String {
+        let mut text = format!("{}{}", self.bom, self.lines.concat());
+        if !self.lines.iter().any(|line| is_content(line)) {
+            let gap =
+                if self.lines.last().is_some_and(|line| !line.ends_with('\n')) { self.newline() } else { "" };
+            text.extend([gap, EMPTY, self.newline()]);
+        }
+        text
+    }
+
+    pub fn save(&self) -> Result<()> {
+        if self.lines.is_empty() && !self.path.is_symlink() {
+            return files::remove(&self.path);
+        }
+        theirs::rewrite(&self.path, self.text().as_bytes())
+    }
+}

@@ -1,0 +1,94 @@
+//! Whether the plugin is installed, up to date and loaded.
+
+use std::{fmt, fs, path::PathBuf};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{embedded, patch::Patch};
+use crate::{
+    Result, host,
+    state::{Setup, files},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Installed {
+    No,
+    Current,
+    /// From another release, damaged, or pointing at a program that has moved.
+    Outdated,
+    /// By `dsh plugin add`, which also upgrades and removes it.
+    ByDsh,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Status {
+    pub installed: Installed,
+    pub folder: Option<PathBuf>,
+    /// The pids of the hosts that run it.
+    pub loaded_in: Vec<u32>,
+}
+
+pub(super) fn patch(setup: &Setup) -> Result<Patch> {
+    Patch::read(&setup.homes.dsh.join("cordis.patch.yml"))
+}
+
+/// Holds each copy of the plugin, and the discovery files.
+pub(super) fn our_folder(setup: &Setup) -> PathBuf {
+    setup.homes.dsh.join("dsh-revive")
+}
+
+/// It reads a few small files, and changes nothing.
+pub fn status(setup: &Setup) -> Result<Status> {
+    let folder = patch(setup)?.folder()?.map(|name| our_folder(setup).join(name));
+    let installed = match &folder {
+        Some(folder) if embedded::is_in(folder) && embedded::finds_binary(folder) => Installed::Current,
+        Some(_) => Installed::Outdated,
+        None if is_a_bundle(setup) => Installed::ByDsh,
+        None => Installed::No,
+    };
+    let name = folder.as_ref().and_then(|it| it.file_name());
+    let runs_it =
+        |host: &host::Discovery| name.is_none() || host.folder.as_ref().and_then(|it| it.file_name()) == name;
+    let loaded_in = host::discovered(setup).into_iter().filter(runs_it).map(|host| host.pid).collect();
+    Ok(Status { installed, folder, loaded_in })
+}
+
+fn is_a_bundle(setup: &Setup) -> bool {
+    let profiles = fs::read_dir(setup.homes.dsh.join("profiles")).into_iter().flatten().flatten();
+    profiles.filter_map(|profile| files::read_json::<Value>(&profile.path().join("package.json"))).any(
+        |manifest| {
+            manifest["dsh"]["profile"]["bundles"]
+                .as_array()
+                .is_some_and(|all| all.contains(&json!("dsh-revive")))
+        },
+    )
+}
+
+impl Status {
+    pub fn json(&self) -> Value {
+        json!({
+            "schema": 1, "installed": self.installed, "folder": self.folder.as_ref().map(|it| it.to_string_lossy()),
+            "loaded_in": self.loaded_in, "message": self.to_string(),
+        })
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let installed = match self.installed {
+            Installed::No => return out.write_str(&say!("plugin.absent")),
+            Installed::Current => say!("plugin.current"),
+            Installed::Outdated => say!("plugin.outdated"),
+            Installed::ByDsh => say!("plugin.by-dsh"),
+        };
+        let pids: Vec<_> = self.loaded_in.iter().map(u32::to_string).collect();
+        let loaded = if pids.is_empty() {
+            say!("plugin.not-loaded")
+        } else {
+            say!("plugin.loaded", pids = pids.join(", "))
+        };
+        write!(out, "{installed}\n{loaded}")
+    }
+}

@@ -1,0 +1,83 @@
+//! What a pause does to prompts: it drops none, and a new one ends it.
+
+use dsh_revive::{host::Mode, lab::Reply, session::Verdict};
+use serde_json::json;
+
+use crate::{
+    rig::{Rig, after_thinking, assert_has, linger, work},
+    support::prompts_seen,
+};
+
+#[test]
+fn a_new_message_ends_the_held_turn_and_starts_another() {
+    let rig = Rig::new();
+    let id = rig.held(work("held", 0));
+    rig.run(&["send", &id, "Do this instead", "--wait"]).exits(0);
+    rig.reaches(&id, Verdict::Completed);
+    assert_eq!(prompts_seen(&rig.lab, &id), ["First", "Do this instead"]);
+    assert_eq!((rig.trace("held").len(), rig.lab.wait_for(&id, |_| true).unwrap().turns), (0, 2));
+
+    // A tool that was promised its time still gets it.
+    for mode in [Mode::Queue, Mode::Steer] {
+        let job = format!("{mode:?}");
+        let id = rig.working(&job, 1500);
+        rig.run(&["pause", &id]).exits(0);
+        rig.lab.block_on(rig.host.client.prompt(&id, &job, mode, "Then this")).unwrap();
+        rig.reaches(&id, Verdict::Completed);
+        let last = rig.request(&id, 2);
+        assert_eq!(last.prompts, ["First", "Then this"]);
+        assert_has(&last.tool_results[0], "is done");
+    }
+
+    let id = rig.working("forced", 60_000);
+    rig.run(&["pause", &id, "--mode", "force"]).exits(0);
+    rig.prompt(&id, "Never mind", vec![]);
+    rig.reaches(&id, Verdict::Completed);
+    assert_eq!(rig.state(&id)["paused"], false);
+
+    let remind = json!({"prompt": "Check the build", "title": "Build", "after_seconds": 4});
+    let id = rig
+        .start(vec![Reply::default().call("schedule_create", remind), after_thinking(work("reminded", 0))]);
+    rig.request(&id, 2);
+    rig.run(&["pause", &id]).exits(0);
+    rig.await_stage(&id, "held");
+    assert_has(rig.request(&id, 3).prompts.concat(), "Check the build");
+    rig.reaches(&id, Verdict::Completed);
+    assert!(rig.trace("reminded").is_empty());
+}
+
+#[test]
+fn prompts_sent_before_the_pause_wait_for_it_and_run_once() {
+    let rig = Rig::new();
+    let id = rig.start(vec![after_thinking(Reply::say("That is all"))]);
+    rig.prompt(&id, "Queued", vec![]);
+    rig.run(&["pause", &id]).exits(0);
+    rig.await_stage(&id, "held");
+    linger();
+    assert_eq!(rig.requests(&id), 1);
+    rig.run(&["resume", &id]).exits(0);
+    assert_eq!(rig.request(&id, 2).prompts, ["First", "Queued"]);
+
+    // The next step takes a steering prompt out of the inbox before it can be held.
+    for ending in ["resume", "cancel"] {
+        let id = rig.working(ending, 1200);
+        rig.lab.block_on(rig.host.client.prompt(&id, ending, Mode::Steer, "Steered")).unwrap();
+        rig.run(&["pause", &id]).exits(0);
+        rig.await_stage(&id, "held");
+        assert_eq!(rig.requests(&id), 1);
+        rig.run(&[ending, &id]).exits(0);
+        if ending == "cancel" {
+            rig.prompt(&id, "Later", vec![]);
+        }
+        assert_eq!(rig.request(&id, 2).prompts[..2], ["First", "Steered"]);
+    }
+
+    // The probe keeps this prompt between the inbox and the log.
+    let id = rig.session();
+    rig.prompt(&id, "Slow to start", vec![]);
+    dsh_revive::lab::wait_until("the step", || rig.trace("step").pop()).unwrap();
+    rig.run(&["pause", &id, "--mode", "force"]).exits(0);
+    rig.lab.wait_for(&id, |it| it.was_stopped_on_purpose()).unwrap();
+    rig.run(&["resume", &id]).exits(0);
+    assert_eq!(rig.request(&id, 1).prompts.concat().matches("Slow to start").count(), 1);
+}
