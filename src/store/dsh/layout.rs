@@ -142,6 +142,29 @@ pub fn log_in(directory: &Path) -> io::Result<Option<LogFile>> {
     Ok(Some(LogFile { path, format, encoding, stamp, has_twin, lock_inode }))
 }
 
+/// Every generation and encoding in a session's directory, highest generation first.
+pub fn logs_in(directory: &Path) -> io::Result<Vec<(PathBuf, u32, Encoding)>> {
+    let mut logs = Vec::new();
+    for entry in fs::read_dir(directory)? {
+        let entry = entry?;
+        let named = entry.file_name().to_str().and_then(parse_log_name);
+        logs.extend(named.map(|(format, encoding)| (entry.path(), format, encoding)));
+    }
+    logs.sort_by_key(|log| (std::cmp::Reverse(log.1), log.2 == Encoding::Plain));
+    Ok(logs)
+}
+
+/// What a home's logs are meant to be, judged by most of them.
+pub fn usual_encoding<'a>(logs: impl Iterator<Item = &'a LogFile>) -> Encoding {
+    let balance: i64 = logs.map(|log| if log.encoding == Encoding::Zstd { 1 } else { -1 }).sum();
+    if balance >= 0 { Encoding::Zstd } else { Encoding::Plain }
+}
+
+/// Where DSH keeps the session with this header.
+pub fn session_directory(root: &Path, id: &str, cwd: Option<&str>) -> PathBuf {
+    root.join(project_name(cwd)).join(encode_segment(id))
+}
+
 /// Every session's log under the root, and what could not be looked into.
 pub fn discover(root: &Path) -> (Vec<LogFile>, Vec<Problem>) {
     let mut problems = Vec::new();

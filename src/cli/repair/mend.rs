@@ -1,0 +1,142 @@
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::{bar::Bar, chosen, diagnose, report};
+use crate::{
+    Result,
+    cli::{Exit, output, progress::cancel_on_signal},
+    repair::{self, Diagnosis, Doctor, Event, Options, Outcome, Remedy, Restart},
+    session::text,
+    state::Setup,
+    store::transcript::Progress,
+    survey,
+};
+
+/// Mend damaged logs, after a backup
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").required(true), after_help = "\
+Examples:
+  dsh-revive repair --all --dry-run     what would be kept, lost and inferred
+  dsh-revive repair 35d59173            mend one log
+  dsh-revive repair 35d59173 --undo     put the original back")]
+pub struct Args {
+    /// Full ids, or any part of one that no other has
+    #[arg(group = "which", value_name = "ID")]
+    pub ids: Vec<String>,
+    /// Every damaged log; with --undo, every repaired one
+    #[arg(long, group = "which")]
+    pub all: bool,
+    /// Show the plan, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Do not ask first
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Put back what the last repair replaced
+    #[arg(long)]
+    pub undo: bool,
+    /// Move a log of a newer format into the backup, so that DSH opens the older one beside it
+    #[arg(long, conflicts_with = "undo")]
+    set_aside_newer: bool,
+}
+
+pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
+    let (sessions, doctor) = tokio::join!(survey::dsh_sessions(&setup), Doctor::new(&setup));
+    let mut diagnoses = diagnose(&doctor, chosen(&sessions, &args.ids)?).await?;
+    let is_repairable = |it: &Diagnosis| it.is_repairable(args.set_aside_newer);
+    if args.all {
+        diagnoses.retain(|it| !it.faults.is_empty() || it.remedy == Remedy::SetAsideNewer);
+    }
+    let planned: Vec<_> = diagnoses.iter().filter(|it| is_repairable(it)).cloned().collect();
+    let restart = repair::restart_for(&setup, &planned, &sessions).await;
+    if json {
+        let sessions: Vec<_> = diagnoses.iter().map(Diagnosis::json).collect();
+        output::json(&json!({"schema": 1, "event": "plan", "sessions": sessions, "restart": restart}))?;
+    } else {
+        let shown = diagnoses
+            .iter()
+            .filter(|it| is_repairable(it) || (args.dry_run && it.remedy != Remedy::NotNeeded));
+        let mut text: String = shown.map(|it| report::in_full(it) + "\n").collect();
+        text.extend((restart == Restart::Offer).then(|| say!("restart.offer") + "\n"));
+        text.extend((restart == Restart::ByUser).then(|| say!("restart.by-user") + "\n"));
+        text += &if planned.is_empty() {
+            say!("repair.nothing")
+        } else {
+            count!("repair.planned", planned.len())
+        };
+        text.extend(args.dry_run.then(|| format!("\n{}", say!("repair.dry-run"))));
+        output::line(text)?;
+    }
+    if args.dry_run {
+        return Ok(Exit::Done);
+    }
+    let asks = args.all || args.ids.len() > 1 || restart == Restart::Offer;
+    if asks && !planned.is_empty() && !output::confirm(&say!("repair.confirm"), args.yes)? {
+        output::note(say!("repair.declined"));
+        return Ok(Exit::Done);
+    }
+
+    let (progress, leave) = (Arc::new(Progress::default()), CancellationToken::new());
+    cancel_on_signal(leave.clone())?;
+    let cancelled = progress.clone();
+    tokio::spawn(async move {
+        leave.cancelled().await;
+        cancelled.cancel();
+    });
+    let bar = Bar::over(vec![(progress.clone(), 1)]);
+    let options = Options { set_aside_newer: args.set_aside_newer, restart_host: restart == Restart::Offer };
+    let outcomes =
+        repair::repair(&doctor, diagnoses, options, &progress, &|event| tell(&bar, event, json)).await?;
+    drop(bar);
+    let repaired = outcomes.iter().filter(|it| matches!(it.result, Ok(Some(_)))).count();
+    let failed = outcomes.iter().filter(|it| it.result.is_err()).count();
+    if json {
+        output::json(&json!({"schema": 1, "event": "summary", "repaired": repaired, "failed": failed}))?;
+    } else if restart == Restart::ByUser && repaired > 0 {
+        output::line(say!("restart.now"))?;
+    }
+    Ok(Exit::failed_if(failed > 0))
+}
+
+/// It ignores a closed pipe, since repairs must not stop halfway because nobody is reading.
+fn tell(bar: &Bar, event: Event, json: bool) {
+    let host = |state: &str, message: String| {
+        (json!({"event": "host", "state": state, "message": message}), message)
+    };
+    let (mut value, words) = match event {
+        Event::Working { stage, .. } => return bar.say(say!(format!("stage.{stage}"))),
+        Event::StoppingHost => host("stopping", say!("restart.stopping")),
+        Event::StartingHost => host("starting", say!("restart.starting")),
+        Event::HostFailed(why) => host("failed", why.message),
+        Event::Finished(outcome) => describe(&outcome),
+    };
+    value["schema"] = 1.into();
+    let _ = bar.aside(|| if json { output::json(&value) } else { output::line(words) });
+}
+
+fn describe(Outcome { diagnosis, result }: &Outcome) -> (Value, String) {
+    let (id, title) = (&diagnosis.session.id, report::title(diagnosis));
+    match result {
+        Err(why) => (json!({"event": "failed", "id": id, "error": why}), format!("✕ {title}: {why}")),
+        Ok(None) => (json!({"event": "sound", "id": id}), format!("✓ {title}: {}", say!("repair.sound"))),
+        Ok(Some(repair::Repaired { backup, check })) => {
+            let backup = backup.to_string_lossy();
+            let value = json!({
+                "event": "repaired", "id": id, "backup": backup, "checked_by_dsh": *check == repair::Check::Opened,
+                "check": check.to_string(), "kept": diagnosis.kept, "lost": diagnosis.lost, "inferred": diagnosis.inferred,
+            });
+            let is_revivable = diagnosis.mended.as_ref().is_some_and(|it| it.verdict().is_revivable());
+            let next =
+                if diagnosis.needs_handover() { Some("handover") } else { is_revivable.then_some("revive") };
+            let lines = [
+                Some(format!("✓ {title}: {}", say!("repair.done"))),
+                Some(check.to_string()),
+                Some(say!("repair.backup", path = text::line(&backup))),
+                next.map(|verb| say!("repair.run", command = diagnosis.command_for(verb))),
+            ];
+            (value, lines.into_iter().flatten().collect::<Vec<_>>().join("\n  "))
+        }
+    }
+}

@@ -1,0 +1,65 @@
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::{chosen, mend::Args};
+use crate::{
+    Result,
+    cli::{Exit, output},
+    repair::Undo,
+    session::{Source, short_id, text, time},
+    state::Setup,
+    survey,
+};
+
+pub fn run(setup: &Setup, args: &Args, json: bool) -> Result<Exit> {
+    let sessions = chosen(&survey::take(setup, &[Source::Dsh]).sessions, &args.ids)?;
+    let ids: BTreeSet<_> = sessions.iter().map(|session| &session.id).collect();
+    let plans = ids.into_iter().map(|id| Undo::plan(setup, id)).filter(|plan| plan.is_ok() || !args.all);
+    let plans = plans.collect::<Result<Vec<_>>>()?;
+    if json {
+        let plan = |it: &Undo| json!({"id": it.id, "repaired_at": time::timestamp(it.repaired_at), "turns_since": it.turns_since});
+        output::json(
+            &json!({"schema": 1, "event": "plan", "sessions": plans.iter().map(plan).collect::<Vec<_>>()}),
+        )?;
+    } else {
+        let mut lines: Vec<_> = plans.iter().map(describe).collect();
+        lines.extend(plans.is_empty().then(|| say!("undo.nothing")));
+        lines.extend(args.dry_run.then(|| say!("repair.dry-run")));
+        output::line(lines.join("\n"))?;
+    }
+    if args.dry_run || plans.is_empty() {
+        return Ok(Exit::Done);
+    }
+    let asks = args.all || plans.len() > 1 || plans[0].turns_since > 0;
+    if asks && !output::confirm(&say!("repair.confirm"), args.yes)? {
+        output::note(say!("repair.declined"));
+        return Ok(Exit::Done);
+    }
+    let mut failed = false;
+    for plan in plans {
+        let (id, short) = (plan.id.clone(), short_id(&plan.id, Source::Dsh));
+        let result = plan.run(setup).map(|kept| kept.to_string_lossy().into_owned());
+        failed |= result.is_err();
+        match (result, json) {
+            (Ok(kept), true) => {
+                output::json(&json!({"schema": 1, "event": "undone", "id": id, "backup": kept}))
+            }
+            (Err(why), true) => {
+                output::json(&json!({"schema": 1, "event": "failed", "id": id, "error": why}))
+            }
+            (Ok(kept), _) => {
+                output::line(format!("✓ {short}: {}", say!("undo.done", path = text::line(&kept))))
+            }
+            (Err(why), _) => output::line(format!("✕ {short}: {why}")),
+        }?;
+    }
+    Ok(Exit::failed_if(failed))
+}
+
+fn describe(plan: &Undo) -> String {
+    let mut text =
+        say!("undo.plan", id = short_id(&plan.id, Source::Dsh), time = time::local(plan.repaired_at));
+    text.extend((plan.turns_since > 0).then(|| format!("\n  {}", count!("undo.discards", plan.turns_since))));
+    text
+}

@@ -1,0 +1,102 @@
+//! Diagnoses sessions against the rules of DSH, and against what the installed one can read.
+
+use std::{io, sync::Arc};
+
+use super::{
+    Diagnosis, Remedy, examine::Obstacle, installed::Installed, placement::Placement, salvage::Meter,
+};
+use crate::{
+    Result,
+    session::{CURRENT_FORMAT, Damage, Session, text},
+    state::Setup,
+    store::{dsh::layout, frames::Encoding, transcript::Progress},
+};
+
+/// Make one, and use it for every session of the home.
+#[derive(Clone, Debug)]
+pub struct Doctor {
+    pub(super) setup: Setup,
+    pub(super) installed: Installed,
+    encoding: Encoding,
+}
+
+impl Doctor {
+    /// Asks the installed DSH for its version. If the home has logs of an old format, it also tries
+    /// once in a scratch home whether that DSH can migrate one, which takes a few seconds.
+    pub async fn new(setup: &Setup) -> Self {
+        let root = setup.homes.sessions.clone();
+        let logs = crate::off_thread(move || layout::discover(&root).0).await;
+        let installed = Installed::find(setup, logs.iter().any(|log| log.format < CURRENT_FORMAT)).await;
+        Self { setup: setup.clone(), installed, encoding: layout::usual_encoding(logs.iter()) }
+    }
+
+    /// Reads the session's log afresh, and changes nothing. It blocks, and fails only if cancelled.
+    pub fn diagnose(&self, session: &Session, progress: &Progress) -> Result<Diagnosis> {
+        let directory = session.path.parent().unwrap_or(&session.path);
+        let without_repair = |remedy, reason: String| Diagnosis {
+            session: session.clone(),
+            faults: Vec::new(),
+            remedy,
+            reason: Some(text::safe(&reason)),
+            kept: None,
+            lost: Vec::new(),
+            inferred: Vec::new(),
+            mended: None,
+            placement: None,
+        };
+        let too_new = |format| without_repair(Remedy::Upgrade, say!("reason.too-new", format = format));
+        let out_of_reach =
+            |damage: Damage| without_repair(Remedy::Nothing, say!("reason.out-of-reach", damage = damage));
+        let meter = Meter { progress, pass: 0, passes: if session.damage.is_some() { 2 } else { 1 } };
+        let placement = match Placement::of(&self.setup.homes, directory, self.encoding, meter) {
+            Ok(Some(placement)) => placement,
+            Ok(None) => return Ok(too_new(session.format)),
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {
+                return Err(error!("repair-cancelled"));
+            }
+            Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => {
+                return Ok(out_of_reach(Damage::TooLarge));
+            }
+            Err(cause) => return Ok(out_of_reach(Damage::Inaccessible(cause.to_string()))),
+        };
+        let (best, format) = (&placement.best, placement.best.header.version);
+        if format > CURRENT_FORMAT {
+            return Ok(too_new(format));
+        }
+        let faults = best.findings.faults();
+        if let Some(obstacle) = best.obstacle {
+            let remedy = if obstacle == Obstacle::NoRows { Remedy::Nothing } else { Remedy::HandOver };
+            return Ok(Diagnosis { faults, ..without_repair(remedy, say!(format!("reason.{obstacle}"))) });
+        }
+        let stranded = self.installed.cannot_migrate(format, best.findings.unmigratable.as_deref());
+        let (remedy, reason) = match (placement.newer_format(), self.installed.lacks(format)) {
+            (Some(newer), _) => (Remedy::SetAsideNewer, Some(say!("reason.newer-beside", format = newer))),
+            _ if !faults.is_empty() => (Remedy::Repair, stranded),
+            (_, Some(reason)) => return Ok(without_repair(Remedy::Upgrade, reason)),
+            _ => {
+                let sound = Diagnosis { reason: None, ..without_repair(Remedy::NotNeeded, String::new()) };
+                return Ok(stranded.map_or(sound, |reason| without_repair(Remedy::HandOver, reason)));
+            }
+        };
+        let mended = Session {
+            path: placement.final_path(),
+            format,
+            bytes: session.bytes,
+            archived: session.archived,
+            directory_gone: best.session.cwd.as_ref().is_some_and(|cwd| !std::path::Path::new(cwd).is_dir()),
+            ..best.session.clone()
+        };
+        let prompts = count!("kept.prompts", mended.user_messages + mended.work.waiting.len() as u64);
+        Ok(Diagnosis {
+            session: session.clone(),
+            faults,
+            remedy,
+            reason,
+            kept: Some(count!("kept.turns", mended.turns, prompts = prompts)),
+            lost: best.findings.lost(),
+            inferred: best.findings.inferred(),
+            mended: Some(mended),
+            placement: Some(Arc::new(placement)),
+        })
+    }
+}

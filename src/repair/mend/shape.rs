@@ -1,0 +1,124 @@
+//! What DSH asks of one row, whatever stands around it.
+
+use serde_json::json;
+
+use super::{Kept, Mender};
+use crate::{
+    repair::{
+        findings::{Change, FaultKind},
+        object::Object,
+    },
+    session::CURRENT_FORMAT,
+    store::dsh::{
+        data::TurnEnd,
+        row::{Row, Type},
+    },
+};
+
+const SURFACE_KEYS: [&str; 2] = ["surfaceOp", "sourceEventSeqs"];
+
+fn role_of(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "user/message" => "user",
+        "assistant/message" => "assistant",
+        "system/message" => "system",
+        "developer/message" => "developer",
+        "tool/result" => "tool",
+        _ => return None,
+    })
+}
+
+impl Mender {
+    /// `None` if too little of the row is there to make sense of.
+    pub(super) fn shape(&mut self, row: &Row<'_>, event: &mut Object<'_>) -> Kept {
+        let name = row.name();
+        let role = role_of(&name);
+        let is_unknown = row.r#type == Type::Unknown;
+        let is_packed = row.r#type == Type::PackedChunks;
+        let belongs = |key: &str| {
+            matches!(key, "type" | "seq" | "time" | "data" | "ignorable")
+                || (is_packed && matches!(key, "seq0" | "time0"))
+                || ((role.is_some() || is_unknown) && SURFACE_KEYS.contains(&key))
+        };
+        if event.retain(belongs) | (event.get("ignorable") != Some(true) && event.remove("ignorable")) {
+            self.malformed(&name, Change::StrayMember);
+        }
+        if self.header.version < 3 {
+            self.check_migration(row, event);
+        } else if (is_unknown || is_packed || *name == *"assistant/chunk") && event.set("ignorable", true) {
+            self.findings.fault(FaultKind::UnknownEvent, self.at, &name);
+            self.findings.change(Change::Ignorable, 1);
+        }
+        if role.is_some() && !event.has("surfaceOp") {
+            event.set("surfaceOp", "append");
+            self.malformed(&name, Change::Field);
+        }
+        if is_unknown || (row.r#type == Type::Other && role.is_none()) {
+            return Some(());
+        }
+        let data = event.child("data")?;
+        match role {
+            Some(role) if self.header.version == CURRENT_FORMAT => self.message_shape(&name, role, data),
+            Some("tool") => data.child("message")?.child("source").map(drop),
+            _ if row.r#type == Type::TurnEnd => row.parse_data::<TurnEnd>().map(drop),
+            _ if row.r#type == Type::Splice && self.header.version == CURRENT_FORMAT => {
+                data.list("inserted")?.iter_mut().for_each(|message| self.own_source(&name, message));
+                Some(())
+            }
+            _ => Some(()),
+        }
+    }
+
+    fn message_shape(&mut self, name: &str, role: &str, data: &mut Object<'_>) -> Kept {
+        if role == "assistant" && !data.is_list("stream") {
+            data.set("stream", json!([]));
+            self.malformed(name, Change::Field);
+        }
+        let is_error = data.has("error");
+        let message = if role == "user" { data } else { data.child("message")? };
+        if !message.is_list("content") {
+            let text: String = message.get("content")?;
+            message.set("content", json!([{"type": "text", "text": text}]));
+            self.malformed(name, Change::Field);
+        }
+        if message.text("id").is_empty() {
+            message.set("id", self.new_id("message"));
+            self.findings.fault(FaultKind::MissingId, self.at, "");
+            self.findings.change(Change::Id, 1);
+        }
+        if (*message.text("role") != *role && message.set("role", role))
+            | (role == "tool" && is_error && message.set("isError", true))
+        {
+            self.malformed(name, Change::Field);
+        }
+        if role == "user" {
+            self.own_source(name, message);
+            return Some(());
+        }
+        let source = message.child("source")?;
+        let is_sound = match (role, &*source.text("kind")) {
+            ("assistant", "model") => !source.text("provider").is_empty() && !source.text("model").is_empty(),
+            ("tool", "tool") | ("system", "system-prompt") => true,
+            (role, kind) => role == "developer" && !kind.is_empty(),
+        };
+        is_sound.then_some(())
+    }
+
+    /// Format v4 wants each producer to name itself, as DSH's migration does for old plugins.
+    fn own_source(&mut self, name: &str, message: &mut Object<'_>) {
+        match message.child("source") {
+            Some(source) if &*source.text("kind") == "plugin" => {
+                let kind = format!("plugin:{}", &*source.text("plugin"));
+                source.set("kind", kind);
+            }
+            Some(source) if !source.text("kind").is_empty() => return,
+            _ => drop(message.set("source", json!({"kind": "unknown"}))),
+        }
+        self.malformed(name, Change::Field);
+    }
+
+    fn malformed(&mut self, name: &str, change: Change) {
+        self.findings.fault(FaultKind::Malformed, self.at, name);
+        self.findings.change(change, 1);
+    }
+}

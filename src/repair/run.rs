@@ -1,0 +1,282 @@
+//! Carries repairs out: lock, mend, check, back up, swap.
+
+use std::{path::PathBuf, sync::Arc};
+
+use super::{
+    Check, Diagnosis, Doctor, Remedy,
+    backup::{self, Backup, Manifest},
+    examine::examine,
+    header,
+    placement::Placement,
+    salvage::{Meter, Source},
+    scratch::Scratch,
+    swap::{self, Draft, Lock, directory_of},
+};
+use crate::{
+    Error, Result,
+    host::{self, Found, own},
+    off_thread, platform,
+    session::{CURRENT_FORMAT, Session, Verdict},
+    state::{
+        Setup, files,
+        journal::{self, Action, Record},
+    },
+    store::transcript::Progress,
+    survey,
+};
+
+/// DSH holds several times a log's decoded size in memory while it opens it.
+const LARGEST_CHECKED: u64 = 256 << 20;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub set_aside_newer: bool,
+    /// Stop the host that we started, and start it again afterwards. See [`restart_for`].
+    pub restart_host: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Restart {
+    NotNeeded,
+    /// The host is ours and idle, so stop, repair, start can be offered.
+    Offer,
+    /// The host is the user's, or at work. A session that it has loaded cannot be repaired yet.
+    ByUser,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Stage {
+    /// The only one that moves the progress.
+    Mending,
+    Checking,
+    Swapping,
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    StoppingHost,
+    StartingHost,
+    /// It was stopped, and did not come back. The repairs stand.
+    HostFailed(Error),
+    Working {
+        id: String,
+        stage: Stage,
+    },
+    Finished(Box<Outcome>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// What was carried out: it is made afresh if the log changed after it was shown.
+    pub diagnosis: Diagnosis,
+    /// `None` if the log needed nothing.
+    pub result: Result<Option<Repaired>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Repaired {
+    pub backup: PathBuf,
+    pub check: Check,
+}
+
+async fn is_host_up(setup: &Setup, sessions: &[Session]) -> bool {
+    let holders = crate::revive::holders(sessions);
+    own::pid(setup).is_some() || !matches!(host::find(setup, &holders).await, Ok(Found::Nothing))
+}
+
+/// Whether these repairs need a host to restart. `sessions` is every session of the home.
+pub async fn restart_for(setup: &Setup, diagnoses: &[Diagnosis], sessions: &[Session]) -> Restart {
+    let needing: Vec<_> = diagnoses.iter().filter(|it| it.needs_restart()).map(|it| &it.session).collect();
+    if needing.is_empty() || !(needing.iter().any(|it| it.is_live()) || is_host_up(setup, sessions).await) {
+        return Restart::NotNeeded;
+    }
+    let ours = own::pid(setup).map(platform::family).unwrap_or_default();
+    let is_ours = |session: &Session| session.holder.is_some_and(|pid| pid == 0 || ours.contains(&pid));
+    let is_busy = |it: &Session| is_ours(it) && matches!(it.verdict(), Verdict::Running | Verdict::Paused);
+    let helps = !ours.is_empty() && needing.iter().any(|it| !it.is_live() || is_ours(it));
+    if helps && !sessions.iter().any(is_busy) { Restart::Offer } else { Restart::ByUser }
+}
+
+/// Repairs each session in turn. It fails only if the host cannot be stopped, before anything is done.
+pub async fn repair(
+    doctor: &Doctor,
+    diagnoses: Vec<Diagnosis>,
+    options: Options,
+    progress: &Arc<Progress>,
+    on_event: &(dyn Fn(Event) + Sync),
+) -> Result<Vec<Outcome>> {
+    let setup = &doctor.setup;
+    let restarts = options.restart_host && own::pid(setup).is_some();
+    if restarts {
+        on_event(Event::StoppingHost);
+        own::stop(setup, &survey::dsh_sessions(setup).await, false).await?;
+    }
+    let mut job = Job { doctor, options, progress, on_event, scratch: None, is_host_up: None };
+    let mut outcomes = Vec::new();
+    for mut diagnosis in diagnoses {
+        let result = job.one(&mut diagnosis).await;
+        outcomes.push(Outcome { diagnosis, result });
+        outcomes.last().into_iter().for_each(|it| on_event(Event::Finished(Box::new(it.clone()))));
+    }
+    drop(job);
+    if restarts {
+        on_event(Event::StartingHost);
+        if let Err(why) = own::start(setup).await.and_then(|client| own::adopt(setup, &client)) {
+            on_event(Event::HostFailed(why));
+        }
+    }
+    Ok(outcomes)
+}
+
+struct Job<'a> {
+    doctor: &'a Doctor,
+    options: Options,
+    progress: &'a Arc<Progress>,
+    on_event: &'a (dyn Fn(Event) + Sync),
+    /// Both are found out when first needed.
+    scratch: Option<Result<Scratch>>,
+    is_host_up: Option<bool>,
+}
+
+impl Job<'_> {
+    fn placement(&self, diagnosis: &Diagnosis) -> Result<Option<Arc<Placement>>> {
+        let reason = diagnosis.reason.as_deref().unwrap_or_default();
+        match diagnosis.command() {
+            _ if diagnosis.is_repairable(self.options.set_aside_newer) => Ok(diagnosis.placement.clone()),
+            _ if diagnosis.remedy == Remedy::NotNeeded => Ok(None),
+            Some(command) => Err(error!("not-repaired-but", reason = reason, command = command)),
+            None => Err(error!("not-repaired", reason = reason)),
+        }
+    }
+
+    fn unless_cancelled(&self) -> Result<()> {
+        self.progress.reached(0, 1).map_err(|_| error!("repair-cancelled"))
+    }
+
+    async fn one(&mut self, diagnosis: &mut Diagnosis) -> Result<Option<Repaired>> {
+        self.unless_cancelled()?;
+        let (on_event, id) = (self.on_event, diagnosis.session.id.clone());
+        let begin = |stage| on_event(Event::Working { id: id.clone(), stage });
+        if self.placement(diagnosis)?.is_some_and(|placement| !placement.is_current()) {
+            let (doctor, session, progress) =
+                (self.doctor.clone(), diagnosis.session.clone(), self.progress.clone());
+            *diagnosis = off_thread(move || doctor.diagnose(&session, &progress)).await?;
+        }
+        let (Some(placement), Some(mended)) = (self.placement(diagnosis)?, diagnosis.mended.clone()) else {
+            return Ok(None);
+        };
+        let as_new = self.host_remembers(&placement).await;
+        let written = Some(&placement.log).filter(|_| placement.rewrites);
+        let locks = Lock::take_all(placement.originals().iter().chain(written))?;
+
+        begin(Stage::Mending);
+        let (setup, progress, plan) = (self.doctor.setup.clone(), self.progress.clone(), placement.clone());
+        let draft =
+            off_thread(move || plan.rewrites.then(|| write_draft(&setup, &plan, as_new, &progress))).await;
+        let draft = draft.transpose().or_else(|why| self.unless_cancelled().and(Err(why)))?;
+        begin(Stage::Checking);
+        let check =
+            self.check(&placement, draft.as_ref().map_or(&placement.log, |draft| &draft.path)).await?;
+        self.unless_cancelled()?;
+        begin(Stage::Swapping);
+        let kinds: Vec<_> = diagnosis.faults.iter().map(|fault| fault.kind.to_string()).collect();
+        let setup = self.doctor.setup.clone();
+        let backup =
+            off_thread(move || replace(&setup, &placement, &mended, draft, locks, &kinds.join(", "))).await?;
+        Ok(Some(Repaired { backup, check }))
+    }
+
+    /// A running host read its summaries when it started, so removing the file is not enough.
+    async fn host_remembers(&mut self, placement: &Placement) -> bool {
+        let (setup, header) = (&self.doctor.setup, &placement.best.header);
+        // A parent knows its sub-agent by the time of creation.
+        if header.origin.is_some() || !header::projection_cache(&setup.homes.dsh, &header.id).exists() {
+            return false;
+        }
+        if self.is_host_up.is_none() {
+            self.is_host_up = Some(is_host_up(setup, &survey::dsh_sessions(setup).await).await);
+        }
+        self.is_host_up == Some(true)
+    }
+
+    async fn check(&mut self, placement: &Placement, log: &std::path::Path) -> Result<Check> {
+        let installed = &self.doctor.installed;
+        match &installed.version {
+            Err(why) => return Ok(Check::NotMade(why.message.clone())),
+            Ok(version) if installed.format().is_some_and(|format| format < CURRENT_FORMAT) => {
+                return Ok(Check::NotMade(say!("check.too-old", version = version)));
+            }
+            _ if placement.best.decoded_bytes > LARGEST_CHECKED => {
+                return Ok(Check::NotMade(say!("check.too-large")));
+            }
+            _ => {}
+        }
+        let scratch = match self.scratch.take() {
+            Some(scratch) => scratch,
+            None => Scratch::start(&self.doctor.setup).await,
+        };
+        match self.scratch.insert(scratch) {
+            Ok(scratch) => scratch.check(log, placement.encoding, &placement.best.header).await,
+            Err(why) => Ok(Check::NotMade(why.message.clone())),
+        }
+    }
+}
+
+/// Writes the mended log beside the old one, and reads it back: a second repair must find nothing to do.
+fn write_draft(setup: &Setup, placement: &Placement, as_new: bool, progress: &Progress) -> Result<Draft> {
+    let Placement { best, log, encoding, .. } = placement;
+    let meter = Meter { progress, pass: 0, passes: 2 };
+    let draft =
+        Draft::write(log, |out| best.write(out, *encoding, as_new, meter)).map_err(Error::writing(log))?;
+    let read_back = Source::open(&draft.path, *encoding)
+        .and_then(|source| examine(&setup.homes.dsh, source, best.header.version, meter.next()))
+        .map_err(Error::reading(&draft.path))?;
+    match read_back.findings.faults().first() {
+        Some(fault) => Err(error!("repair-unsound", fault = fault)),
+        None if read_back.session.next_seq != best.session.next_seq => Err(error!("log-changed")),
+        None => Ok(draft),
+    }
+}
+
+fn replace(
+    setup: &Setup,
+    placement: &Placement,
+    mended: &Session,
+    draft: Option<Draft>,
+    mut locks: Vec<Lock>,
+    detail: &str,
+) -> Result<PathBuf> {
+    let directory = directory_of(&placement.log);
+    let manifest = Manifest {
+        rewritten: draft.is_some(),
+        moved_from: placement.moves_to.as_ref().map(|_| backup::relative(setup, directory)),
+        ..Manifest::new(setup, Action::Repair, mended, &placement.originals())
+    };
+    let backup = Backup::make(setup, manifest)?.folder;
+    let record = |stage, detail: &str| {
+        let link = Some(backup.to_string_lossy().into_owned());
+        setup.journal().append(&Record { link, ..Record::new(&mended.id, Action::Repair, stage, detail) })
+    };
+    // DSH before 0.1.5 takes no lock, so only the file itself shows a writer.
+    let unchanged = || if placement.is_current() { Ok(()) } else { Err(error!("log-changed")) };
+    let begun = record(journal::Stage::Intent, detail).and_then(|()| unchanged());
+    begun.inspect_err(|_| drop(std::fs::remove_dir_all(&backup)))?;
+    let swap = || {
+        if let Some(draft) = draft {
+            files::remove(&header::projection_cache(&setup.homes.dsh, &mended.id))?;
+            draft.commit()?;
+        }
+        placement.set_aside.iter().try_for_each(|file| swap::remove(file))?;
+        placement.set_aside.iter().for_each(|file| swap::remove_if_unused(directory_of(file)));
+        placement.moves_to.iter().try_for_each(|to| swap::move_directory(directory, to, &mut locks))
+    };
+    let swapped = swap();
+    // The intent is on record, and what happened to the log matters more than saying it twice.
+    let _ = match &swapped {
+        Ok(()) => record(journal::Stage::Ended, detail),
+        Err(why) => record(journal::Stage::Failed, &why.message),
+    };
+    swapped.map(|()| backup.clone())
+}

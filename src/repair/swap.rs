@@ -1,0 +1,130 @@
+//! Changes files in a session's directory so that a kill at any moment leaves the old or the new.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, BufWriter},
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+};
+
+use crate::{Error, Result, state::files, store::dsh::layout::LOCK_FILE};
+
+/// DSH ignores this name. It is fixed, so the next repair reuses what a killed one left.
+const DRAFT: &str = "session.repair.tmp";
+
+pub fn directory_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(file)
+}
+
+fn sync_directory_of(path: &Path) -> io::Result<()> {
+    File::open(directory_of(path))?.sync_all()
+}
+
+/// DSH's own write lock on a session.
+pub struct Lock {
+    path: PathBuf,
+    was_absent: bool,
+    _file: File,
+}
+
+impl Lock {
+    pub fn take(directory: &Path) -> Result<Self> {
+        let path = directory.join(LOCK_FILE);
+        let was_absent = !path.exists();
+        let file = File::options().create(true).append(true).mode(0o600).open(&path);
+        let file = file.map_err(Error::writing(&path))?;
+        let inode = |file: io::Result<fs::Metadata>| file.ok().map(|it| it.ino());
+        match file.try_lock() {
+            // Its last holder may have removed the file between our opening and locking it.
+            Ok(()) if inode(file.metadata()) == inode(fs::metadata(&path)) => {
+                Ok(Self { path, was_absent, _file: file })
+            }
+            Ok(()) | Err(TryLockError::WouldBlock) => Err(error!("repair-loaded")),
+            Err(TryLockError::Error(cause)) => Err(Error::writing(&path)(cause)),
+        }
+    }
+
+    /// Locks each directory that holds one of these files.
+    pub fn take_all<'a>(files: impl Iterator<Item = &'a PathBuf>) -> Result<Vec<Self>> {
+        let directories: std::collections::BTreeSet<_> = files.map(|file| directory_of(file)).collect();
+        directories.into_iter().filter(|it| it.is_dir()).map(Self::take).collect()
+    }
+}
+
+impl Drop for Lock {
+    /// DSH makes sure that the file it locked is still there, so removing ours is safe.
+    fn drop(&mut self) {
+        if self.was_absent {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+/// Moves a locked session, with whatever else its directory holds.
+pub fn move_directory(from: &Path, to: &Path, locks: &mut [Lock]) -> Result<()> {
+    let rename = || {
+        files::create_parent(to)?;
+        remove_if_unused(to);
+        fs::rename(from, to)?;
+        sync_directory_of(to).and(sync_directory_of(from))
+    };
+    rename().map_err(Error::writing(to))?;
+    let moved = locks.iter_mut().filter(|lock| directory_of(&lock.path) == from);
+    moved.for_each(|lock| lock.path = to.join(LOCK_FILE));
+    Ok(())
+}
+
+/// Removes a directory that holds nothing but a lock file.
+pub fn remove_if_unused(directory: &Path) {
+    if fs::read_dir(directory)
+        .is_ok_and(|mut all| all.all(|it| it.is_ok_and(|it| it.file_name() == LOCK_FILE)))
+    {
+        let _ = fs::remove_file(directory.join(LOCK_FILE));
+        let _ = fs::remove_dir(directory);
+    }
+}
+
+pub fn remove(file: &Path) -> Result<()> {
+    files::remove(file)?;
+    sync_directory_of(file).map_err(Error::writing(file))
+}
+
+/// A synced file beside the one that it is to replace. It is removed unless it takes that place.
+pub struct Draft {
+    pub path: PathBuf,
+    target: PathBuf,
+}
+
+impl Draft {
+    pub fn write(
+        target: &Path,
+        fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+    ) -> io::Result<Self> {
+        let draft = Self { path: target.with_file_name(DRAFT), target: target.to_owned() };
+        let owner = fs::metadata(files::create_parent(target)?)?;
+        let _ = fs::remove_file(&draft.path);
+        let file = File::options().write(true).create_new(true).mode(0o600).open(&draft.path)?;
+        // Under sudo, DSH's user must still be able to open it.
+        let _ = std::os::unix::fs::fchown(&file, Some(owner.uid()), Some(owner.gid()));
+        let mut out = BufWriter::with_capacity(1 << 20, file);
+        fill(&mut out)?;
+        out.into_inner()?.sync_all()?;
+        Ok(draft)
+    }
+
+    pub fn copy(from: &Path, target: &Path) -> Result<Self> {
+        let mut original = File::open(from).map_err(Error::reading(from))?;
+        Self::write(target, |out| io::copy(&mut original, out).map(drop)).map_err(Error::writing(target))
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let renamed = fs::rename(&self.path, &self.target).and_then(|()| sync_directory_of(&self.target));
+        renamed.map_err(Error::writing(&self.target))
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
