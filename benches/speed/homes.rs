@@ -157,6 +157,7 @@ fn write(home: &Path, frames: impl IntoIterator<Item = String>) {
         .join(layout::project_name(header["cwd"].as_str()))
         .join(header["id"].as_str().unwrap());
     fs::create_dir_all(&folder).unwrap();
+    File::create(folder.join(layout::LOCK_FILE)).unwrap();
     let name = layout::log_name(header["version"].as_u64().unwrap() as u32, Encoding::Zstd);
     let mut file = BufWriter::new(File::create(folder.join(name)).unwrap());
     frames.for_each(|text| file.write_all(&frame(&text)).unwrap());

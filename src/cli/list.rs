@@ -1,8 +1,6 @@
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal, Write};
 
 use rayon::prelude::*;
-use serde::Serialize;
-use serde_json::value::RawValue;
 
 use super::{
     Exit,
@@ -10,7 +8,7 @@ use super::{
 };
 use crate::{
     Result,
-    session::{Column, Fit, Names, Order, Query, Session, Source, text, time},
+    session::{Column, Fit, NameIndex, Order, Query, Readiness, Session, Source, text, time},
     state::Setup,
     store::{Problem, transcript::Progress},
     survey,
@@ -59,10 +57,14 @@ pub fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
         Sources::All => &[Source::Dsh, Source::Codex],
     };
     let (scan, readiness) = (survey::take(setup, sources), setup.readiness());
-    let matches = |session: &Session| {
-        query.is_empty() || query.fit(session, &Names::of(session), &readiness) != Fit::No
-    };
-    let mut found: Vec<&Session> = scan.sessions.iter().filter(|session| matches(session)).collect();
+    let mut found: Vec<&Session> = scan.sessions.iter().collect();
+    if !query.is_empty() {
+        let index = NameIndex::of(&scan.sessions);
+        let mut names = index.iter();
+        found.retain(|session| {
+            names.next().is_some_and(|names| query.fit(session, names, &readiness) != Fit::No)
+        });
+    }
     if !query.phrases.is_empty() {
         let mut mentions = survey::mentions(&found, &query.phrases, &Progress::default()).into_iter();
         found.retain(|_| mentions.next().unwrap_or(false));
@@ -75,16 +77,7 @@ pub fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
         sources.iter().for_each(|source| output::note(survey::nothing_found(setup, *source)));
     }
     if json {
-        #[derive(Serialize)]
-        struct Listing<'a> {
-            schema: u32,
-            sessions: Vec<Box<RawValue>>,
-            problems: &'a [Problem],
-        }
-        let sessions =
-            found.par_iter().map(|session| serde_json::value::to_raw_value(&session.json(&readiness)));
-        let sessions = sessions.collect::<Result<_, _>>().map_err(std::io::Error::from)?;
-        output::json(&Listing { schema: 1, sessions, problems: &scan.problems })?;
+        print_json(&found, &scan.problems, &readiness)?;
     } else {
         if !found.is_empty() {
             print_table(setup, &found, readiness.now)?;
@@ -98,8 +91,29 @@ pub fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+/// Spelled on every core and a slice at a time, so that the whole text is never in memory.
+fn print_json(sessions: &[&Session], problems: &[Problem], readiness: &Readiness) -> io::Result<()> {
+    let spell = |sessions: &[&Session]| {
+        let mut text = Vec::with_capacity(sessions.len() << 10);
+        for session in sessions {
+            text.push(b',');
+            serde_json::to_writer(&mut text, &session.json(readiness))?;
+        }
+        io::Result::Ok(text)
+    };
+    let (mut out, mut leading_commas) = (output::stdout(), 1);
+    out.write_all(br#"{"schema":1,"sessions":["#)?;
+    for slice in sessions.chunks(1024) {
+        for text in slice.par_chunks(64).map(spell).collect::<io::Result<Vec<_>>>()? {
+            out.write_all(&text[std::mem::take(&mut leading_commas)..])?;
+        }
+    }
+    writeln!(out, r#"],"problems":{}}}"#, serde_json::to_string(problems)?)?;
+    out.flush()
+}
+
 fn print_table(setup: &Setup, sessions: &[&Session], now: i64) -> Result<()> {
-    let on_terminal = std::io::stdout().is_terminal();
+    let on_terminal = io::stdout().is_terminal();
     let id =
         |id: &str, source| if on_terminal { crate::session::short_id(id, source) } else { text::line(id) };
     let when =

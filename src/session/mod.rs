@@ -24,7 +24,7 @@ pub use damage::Damage;
 pub use ending::{Activity, Ending, Failure, Stopper};
 pub use json::SessionJson;
 pub use lookup::{find, short_id};
-pub use names::{Fit, Names};
+pub use names::{Fit, NameIndex, Names};
 pub use order::{Column, Order};
 pub use query::Query;
 pub use ready::{Hold, Readiness};

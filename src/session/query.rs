@@ -1,6 +1,6 @@
 //! The search language that the dashboard and `list` share.
 
-use super::{Fit, Kind, Millis, Names, Readiness, Session, Verdict, time};
+use super::{Fit, Kind, Millis, Names, Readiness, Session, Verdict, names::Word, time};
 use crate::Result;
 
 /// Every term must match. A comma inside a term offers alternatives, and `-` negates it.
@@ -13,7 +13,7 @@ pub struct Query {
 
 #[derive(Clone, Debug)]
 enum Term {
-    Word(String),
+    Word(Word),
     Verdict(Vec<Verdict>),
     Model(String),
     Preset(String),
@@ -55,7 +55,7 @@ impl Query {
                     let values = values.split(',').filter(|value| !value.is_empty());
                     values.map(|value| Term::field(field, value)).collect::<Result<_>>()?
                 }
-                _ => vec![Term::Word(word.to_owned())],
+                _ => vec![Term::Word(Word::new(word))],
             };
             if !choices.is_empty() {
                 query.terms.push((negated, choices));
@@ -69,7 +69,7 @@ impl Query {
     }
 
     /// Tests everything but [`phrases`](Self::phrases).
-    pub fn fit(&self, session: &Session, names: &Names, readiness: &Readiness) -> Fit {
+    pub fn fit(&self, session: &Session, names: Names<'_>, readiness: &Readiness) -> Fit {
         let mut worst = Fit::Exact;
         for (negated, choices) in &self.terms {
             let best =
@@ -99,10 +99,10 @@ impl Term {
         })
     }
 
-    fn fit(&self, session: &Session, names: &Names, readiness: &Readiness) -> Fit {
+    fn fit(&self, session: &Session, names: Names<'_>, readiness: &Readiness) -> Fit {
         let has = |text: Option<&str>, part| text.is_some_and(|text| contains(text, part));
         Fit::from(match self {
-            Self::Word(word) => return names.fit(word),
+            Self::Word(word) => return word.fit(names),
             Self::Verdict(verdicts) => verdicts.contains(&session.verdict()),
             Self::Model(part) if part.contains('/') => {
                 session.model.as_ref().is_some_and(|model| contains(&model.to_string(), part))

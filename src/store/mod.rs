@@ -1,5 +1,6 @@
 //! Reads sessions from disk. Looking never writes, except to our own cache.
 
+mod ahead;
 pub mod cache;
 pub mod codex;
 pub mod dsh;

@@ -93,10 +93,15 @@ impl<F: Fold> Pass<F> {
             Some(earlier) => earlier.resume(&file, &stamp)?,
             None => None,
         };
-        let (fold, encoding, start) = match resumed {
+        let (mut fold, encoding, mut start) = match resumed {
             Some(resumed) => resumed,
             None => (F::default(), sniff(&file, named)?, 0),
         };
+        if encoding == Encoding::Zstd {
+            start = super::ahead::fold_frames(&file, start..stamp.size, &mut |rows| {
+                fold.rows(rows, encoding, true)
+            })?;
+        }
         let mut pass = Self {
             fold,
             stamp,

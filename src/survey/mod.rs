@@ -25,6 +25,9 @@ pub fn take(setup: &Setup, sources: &[Source]) -> Scan {
         scanner.save();
         // Freeing a large cache takes as long as printing it, and nobody need wait for that.
         std::thread::spawn(move || drop(scanner));
+        if scan.sessions.len() > all.sessions.len() {
+            std::mem::swap(&mut all, &mut scan);
+        }
         all.problems.append(&mut scan.problems);
         all.sessions.append(&mut scan.sessions);
     }

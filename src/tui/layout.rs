@@ -8,7 +8,7 @@ use ratatui::layout::{
 use super::model::{App, Pane};
 
 /// From this width the list stands beside the other panes.
-const WIDE: u16 = 170;
+const WIDE: u16 = 200;
 /// Below this width the detail and live panes share one place.
 const NARROW: u16 = 110;
 
@@ -34,7 +34,7 @@ impl Layout {
         }
         let panes;
         if body.width >= WIDE {
-            [layout.list, panes] = Split::horizontal([Fill(3), Fill(2)]).areas(body);
+            [layout.list, panes] = Split::horizontal([Fill(5), Fill(3)]).areas(body);
             [layout.detail, layout.live] =
                 Split::vertical([Fill(2), Fill(if has_live { 3 } else { 0 })]).areas(panes);
         } else {

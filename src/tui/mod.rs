@@ -17,11 +17,11 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
+pub use self::terminal::Terminal;
 use self::{
     keymap::Keymap,
     message::{Effect, Message},
     model::App,
-    terminal::Terminal,
     theme::Theme,
     work::{Post, Worker},
 };

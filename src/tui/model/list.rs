@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    session::{Column, Fit, Kind, Millis, Names, Order, Query, Readiness, Session, Source, Verdict},
+    session::{Column, Fit, Kind, Millis, NameIndex, Order, Query, Readiness, Session, Source, Verdict},
     store::Problem,
 };
 
@@ -25,7 +25,6 @@ pub enum Row {
 /// What is worked out once for each session, rather than at each key.
 #[derive(Default)]
 struct Facts {
-    names: Names,
     ready: bool,
     children: Vec<usize>,
     has_parent: bool,
@@ -66,6 +65,8 @@ pub struct SessionList {
     pub matches: usize,
     facts: Vec<Facts>,
     sorted: Vec<usize>,
+    /// In the order of `sorted`.
+    names: NameIndex,
 }
 
 impl SessionList {
@@ -150,10 +151,8 @@ impl SessionList {
 
     fn arrange(&mut self, readiness: &Readiness) {
         let sessions = self.sessions.clone();
-        self.facts = sessions
-            .iter()
-            .map(|it| Facts { names: Names::of(it), ready: readiness.takes(it), ..Facts::default() })
-            .collect();
+        self.facts =
+            sessions.iter().map(|it| Facts { ready: readiness.takes(it), ..Facts::default() }).collect();
         self.tally = self.count(readiness);
         self.sorted = (0..sessions.len()).collect();
         match self.order {
@@ -175,6 +174,7 @@ impl SessionList {
             }
             self.sorted.sort_by_key(|index| self.facts[*index].project);
         }
+        self.names = NameIndex::of(self.sorted.iter().map(|index| &sessions[*index]));
         let by_id: HashMap<&str, usize> =
             sessions.iter().enumerate().map(|(index, it)| (&*it.id, index)).collect();
         for &index in self.sorted.iter().filter(|index| sessions[**index].kind == Kind::Subagent) {
@@ -211,9 +211,9 @@ impl SessionList {
     pub fn filter(&mut self, readiness: &Readiness, anchor: Option<String>) {
         let (mut shown, mut fuzzy) = (Vec::with_capacity(self.sorted.len()), Vec::new());
         let is_searching = !self.query.is_empty();
-        for &index in &self.sorted {
+        for (&index, names) in self.sorted.iter().zip(self.names.iter()) {
             let (session, facts) = (&self.sessions[index], &self.facts[index]);
-            match self.query.fit(session, &facts.names, readiness) {
+            match self.query.fit(session, names, readiness) {
                 _ if !is_searching && facts.has_parent => {}
                 _ if self.mentions.as_ref().is_some_and(|ids| !ids.contains(&session.id)) => {}
                 Fit::No => {}
