@@ -3,4 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cache;
+mod commands;
+mod config;
+mod hostile;
+mod properties;
 mod real_logs;
+mod search;
+mod verdicts;

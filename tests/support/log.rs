@@ -9,7 +9,7 @@ use dsh_revive::{
 };
 use serde_json::{Value, json};
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Log {
     pub header: Value,
     pub rows: Vec<String>,

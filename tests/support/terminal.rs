@@ -80,7 +80,7 @@ impl Terminal {
 
     #[track_caller]
     pub fn until(&mut self, what: &str, wanted: impl Fn(&Self) -> bool) -> &mut Self {
-        let deadline = Instant::now() + Duration::from_secs(120);
+        let deadline = Instant::now() + Duration::from_secs(60);
         while !wanted(self) {
             assert!(Instant::now() < deadline, "never saw {what} on:\n{}", self.text());
             std::thread::sleep(Duration::from_millis(2));
