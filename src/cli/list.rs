@@ -8,9 +8,9 @@ use super::{
 };
 use crate::{
     Result,
-    session::{Column, Fit, NameIndex, Order, Query, Readiness, Session, Source, text, time},
+    session::{Column, Order, Query, Readiness, Session, Source, text, time},
     state::Setup,
-    store::{Problem, transcript::Progress},
+    store::Problem,
     survey,
 };
 
@@ -57,18 +57,7 @@ pub fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
         Sources::All => &[Source::Dsh, Source::Codex],
     };
     let (scan, readiness) = (survey::take(setup, sources), setup.readiness());
-    let mut found: Vec<&Session> = scan.sessions.iter().collect();
-    if !query.is_empty() {
-        let index = NameIndex::of(&scan.sessions);
-        let mut names = index.iter();
-        found.retain(|session| {
-            names.next().is_some_and(|names| query.fit(session, names, &readiness) != Fit::No)
-        });
-    }
-    if !query.phrases.is_empty() {
-        let mut mentions = survey::mentions(&found, &query.phrases, &Progress::default()).into_iter();
-        found.retain(|_| mentions.next().unwrap_or(false));
-    }
+    let mut found = survey::matching(&scan.sessions, &query, &readiness);
     let order = Order { column: args.sort, reversed: args.reverse };
     found.par_sort_unstable_by(|a, b| order.compare(a, b));
     found.truncate(args.limit.unwrap_or(usize::MAX));

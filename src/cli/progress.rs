@@ -103,18 +103,11 @@ impl Printer {
             Update::Retrying(failure) => ("retrying", say!("progress.retrying", failure = failure)),
             Update::Warning(error) => ("warning", error.to_string()),
             Update::Done(outcome) => {
-                let mark = if outcome.is_success() {
-                    '✓'
-                } else if outcome.is_failure() {
-                    '✕'
-                } else {
-                    '-'
-                };
                 let value = json!({
                     "event": "result", "id": id, "outcome": outcome.word(), "ok": !outcome.is_failure(),
                     "message": outcome.to_string(), "error": outcome.error(),
                 });
-                return self.emit(value, &format!("{mark} {label}  {outcome}"));
+                return self.emit(value, &format!("{} {label}  {outcome}", outcome.mark()));
             }
             _ => return,
         };

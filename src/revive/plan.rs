@@ -31,6 +31,8 @@ pub struct Item {
     pub choice: Choice,
     /// What will be sent, or why not.
     pub step: Result<Step>,
+    /// No change of choice alters the step.
+    is_final: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -43,7 +45,7 @@ pub struct Plan {
 
 impl Item {
     pub fn revive(session: Session, choice: Choice) -> Self {
-        Self { step: step::decide(&session, &choice), session, choice }
+        Self { step: step::decide(&session, &choice), session, choice, is_final: false }
     }
 
     /// Sends the user's own words. A running session takes them as its next turn.
@@ -54,7 +56,12 @@ impl Item {
             Kind::Subagent => Err(error!("message-to-subagent")),
             _ => Ok(Step { delivery: Delivery::Message, text, rearm_goal: false }),
         });
-        Self { session, choice, step }
+        Self { session, choice, step, is_final: true }
+    }
+
+    /// For a reason that the session alone does not show.
+    pub fn refuse(&mut self, why: crate::Error) {
+        (self.step, self.is_final) = (Err(why), true);
     }
 
     /// The model that will answer, where the log or the user names one.
@@ -151,7 +158,7 @@ impl Plan {
                 .through()
                 .and_then(|id| all.iter().map(Borrow::borrow).find(|it: &&Session| it.id == id));
             if parent.is_some_and(|parent| parent.kind == Kind::Subagent) {
-                item.step = Err(error!("nested-subagent"));
+                item.refuse(error!("nested-subagent"));
             }
             // Whoever stopped a session did not mean its sub-agents to start again either.
             let wanted =
@@ -206,11 +213,7 @@ impl Plan {
     pub fn change(&mut self, index: usize, change: impl FnOnce(&mut Choice)) {
         let item = &mut self.items[index];
         change(&mut item.choice);
-        let is_final = match &item.step {
-            Ok(step) => step.delivery == Delivery::Message,
-            Err(error) => ["nested-subagent", "message-to-subagent", "blank-prompt"].contains(&&*error.code),
-        };
-        if !is_final {
+        if !item.is_final {
             item.step = step::decide(&item.session, &item.choice);
         }
         if let Some(failure) = self.forecast.failure(item).filter(|_| item.step.is_ok()) {

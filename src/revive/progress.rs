@@ -90,6 +90,14 @@ impl Outcome {
         }
     }
 
+    pub fn mark(&self) -> char {
+        match (self.is_success(), self.is_failure()) {
+            (true, _) => '✓',
+            (_, true) => '✕',
+            _ => '-',
+        }
+    }
+
     pub fn is_success(&self) -> bool {
         matches!(self, Self::Answering | Self::Ended(Ending::Completed))
     }

@@ -9,7 +9,7 @@ pub use follow::{Change, Follower};
 pub use overlay::overlay;
 
 use crate::{
-    session::{Session, Source},
+    session::{Fit, NameIndex, Query, Readiness, Session, Source},
     state::Setup,
     store::{self, Scan, transcript::Progress},
 };
@@ -46,6 +46,23 @@ pub fn find(setup: &Setup, typed: &str) -> crate::Result<Session> {
     let look = |source| crate::session::find(&take(setup, &[source]).sessions, typed).cloned();
     look(Source::Dsh)
         .or_else(|error| if error.is("no-such-session") { look(Source::Codex) } else { Err(error) })
+}
+
+/// The sessions that a query finds, which for `text:` means reading their logs.
+pub fn matching<'a>(sessions: &'a [Session], query: &Query, readiness: &Readiness) -> Vec<&'a Session> {
+    let mut found: Vec<&Session> = sessions.iter().collect();
+    if !query.is_empty() {
+        let index = NameIndex::of(sessions);
+        let mut names = index.iter();
+        found.retain(|session| {
+            names.next().is_some_and(|names| query.fit(session, names, readiness) != Fit::No)
+        });
+    }
+    if !query.phrases.is_empty() {
+        let mut mentioned = mentions(&found, &query.phrases, &Progress::default()).into_iter();
+        found.retain(|_| mentioned.next().unwrap_or(false));
+    }
+    found
 }
 
 /// For each session, whether its messages hold every phrase. One that cannot be read does not.

@@ -2,13 +2,16 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use super::model::{Preview, Sessions};
+use super::model::{Preview, Sessions, Status};
 use crate::{
     Error, Result,
+    control::{Choice, Mode},
+    handover::{Brief, Target},
     host::{
         Catalog,
         asks::{Answer, Ask, AskEvent},
     },
+    repair::{Diagnosis, Restart},
     revive::{self, Forecast, Plan, Report},
     session::{Session, Source},
     store::transcript::{Page, Place, Progress},
@@ -35,6 +38,26 @@ pub enum Message {
         ids: HashSet<String>,
     },
     Forecast(Forecast),
+    /// The diagnosis of a session, for the detail pane.
+    Explained(String, Vec<String>),
+    /// `progress` tells which review asked.
+    Examined {
+        progress: Arc<Progress>,
+        diagnoses: Vec<Diagnosis>,
+        restart: Restart,
+    },
+    Brief(String, Result<Brief>),
+    /// A hand-over has made its new session.
+    Created {
+        from: String,
+        id: String,
+        name: String,
+    },
+    /// How a row of the live pane stands, outside any batch.
+    Status(String, Status),
+    NeedsPlugin(Vec<String>, Option<Mode>),
+    /// A paused session, and the tools that it must be told to rerun or skip.
+    Undecided(String, String),
     Batch(revive::Event),
     BatchEnded(Vec<String>, Result<Report>),
     /// A small job is over: what to tell the user.
@@ -65,6 +88,13 @@ pub enum Side {
     From(Place),
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Verb {
+    Pause(Option<Mode>),
+    Resume(Option<Choice>),
+    Cancel,
+}
+
 pub enum Effect {
     Preview(Box<Session>),
     ReadPage(Box<Session>, Side, Arc<Progress>),
@@ -72,7 +102,15 @@ pub enum Effect {
     /// These processes hold sessions now.
     Holders(Vec<u32>),
     Forecast,
-    Run(Box<Plan>),
+    Examine(Vec<Session>, Arc<Progress>),
+    /// After these repairs.
+    Run(Box<Plan>, Vec<Diagnosis>, Restart),
+    MakeBrief(Box<Session>, Arc<Progress>),
+    WriteBrief(Box<Session>, Brief),
+    HandOver(Box<(Session, Brief, Target)>),
+    Control(Vec<String>, Verb),
+    /// And then pause these sessions.
+    InstallPlugin(Vec<String>, Option<Mode>),
     StopSending,
     FindCall(Ask, Option<Box<Session>>),
     Answer(Ask, Answer),

@@ -182,7 +182,7 @@ impl Screen {
             .app
             .effects
             .iter()
-            .filter_map(|effect| if let Effect::Run(plan) = effect { Some(plan) } else { None });
+            .filter_map(|effect| if let Effect::Run(plan, ..) = effect { Some(plan) } else { None });
         plans
             .flat_map(|plan| &plan.items)
             .map(|item| (&*item.session.id, &*item.step.as_ref().unwrap().text))

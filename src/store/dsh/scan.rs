@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::{
     fold::LogFold,
-    layout::{self, LOCK_FILE, LogFile},
+    layout::{self, LOCK_FILE, LogFile, usual_encoding},
 };
 use crate::{
     platform::Locks,
@@ -144,11 +144,6 @@ impl Scanner for DshScanner {
     fn save(&mut self) {
         self.cache.save();
     }
-}
-
-fn usual_encoding<'a>(logs: impl Iterator<Item = &'a LogFile>) -> Encoding {
-    let balance: i64 = logs.map(|log| if log.encoding == Encoding::Zstd { 1 } else { -1 }).sum();
-    if balance >= 0 { Encoding::Zstd } else { Encoding::Plain }
 }
 
 fn describe(log: &LogFile, reading: &Reading, marks: &Marks) -> Session {

@@ -3,6 +3,7 @@
 use tui_input::Input;
 
 use crate::{
+    control::Mode,
     host::asks::{Ask, Reply},
     session::{Column, Model},
 };
@@ -48,6 +49,13 @@ pub enum Purpose {
         all: bool,
         models: Vec<Option<Model>>,
     },
+    Preset(Vec<Option<String>>),
+    HandOverAgain,
+    PauseHow(Vec<String>),
+    Resume(String),
+    Cancel(Vec<String>),
+    /// And then pause these sessions.
+    InstallPlugin(Vec<String>, Option<Mode>),
     Approve(Ask),
     /// With the replies to its earlier questions.
     Question(Ask, Vec<Reply>),
@@ -58,6 +66,7 @@ pub enum Purpose {
 pub enum HostChoice {
     Start,
     Paste,
+    Plugin,
     Open,
     Stop,
 }

@@ -25,6 +25,7 @@ pub struct LiveRow {
     /// The end of what the model is saying, or last said.
     pub words: String,
     pub is_reasoning: bool,
+    pub is_paused: bool,
     pub began_at: Millis,
     pub ended_at: Option<Millis>,
 }
@@ -40,12 +41,14 @@ pub enum Status {
     Tool(ToolCall),
     Asking(Option<String>),
     Retrying(Failure),
+    /// Its log is mended, and it needs no prompt.
+    Repaired,
     Done(Outcome),
 }
 
 impl LiveRow {
     pub fn is_over(&self) -> bool {
-        matches!(self.status, Status::Done(_))
+        matches!(self.status, Status::Done(_) | Status::Repaired)
     }
 
     pub fn is_unsent(&self) -> bool {
@@ -53,7 +56,7 @@ impl LiveRow {
     }
 
     pub fn is_moving(&self) -> bool {
-        !matches!(self.status, Status::Done(_) | Status::Asking(_) | Status::Queued)
+        !self.is_over() && !self.is_paused && !matches!(self.status, Status::Asking(_) | Status::Queued)
     }
 
     fn hear(&mut self, words: &str, is_reasoning: bool) {
@@ -84,6 +87,7 @@ impl Live {
             status: Status::Queued,
             words,
             is_reasoning: false,
+            is_paused: false,
             began_at: now,
             ended_at: None,
         };
@@ -93,6 +97,12 @@ impl Live {
 
     pub fn row(&mut self, id: &str) -> Option<&mut LiveRow> {
         self.rows.iter_mut().find(|row| row.id == id)
+    }
+
+    pub fn set(&mut self, id: &str, status: Status) {
+        if let Some(row) = self.row(id) {
+            row.status = status;
+        }
     }
 
     pub fn clear_finished(&mut self) {

@@ -1,14 +1,16 @@
 //! The dashboard's state. Only `update` changes it; views only read it.
 
 mod dialog;
+mod handover;
 mod list;
 mod live;
 mod reader;
 mod review;
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
 pub use dialog::{Dialog, Form, HostChoice, Purpose};
+pub use handover::Handover;
 pub use list::{Row, SessionList, Sessions};
 pub use live::{Live, LiveRow, Status};
 use ratatui::layout::Rect;
@@ -43,12 +45,16 @@ pub struct App {
     pub preview: Option<Preview>,
     /// The session, and the state of it, whose preview was last asked for.
     pub previewed: Option<(String, u64, Option<u32>, bool)>,
+    /// The doctor's word on the session that was last previewed with damage.
+    pub explained: Option<(String, Vec<String>)>,
     pub detail_scroll: usize,
     pub live: Live,
     pub host: HostState,
     pub asks: Vec<Ask>,
     pub screen: Screen,
     pub dialog: Option<Dialog>,
+    /// Questions that came while another was open.
+    pub later_dialogs: VecDeque<Dialog>,
     /// How far the help is scrolled, while it is open.
     pub help: Option<usize>,
     pub toast: Option<Toast>,
@@ -59,6 +65,7 @@ pub enum Screen {
     List,
     Transcript(Box<Reader>),
     Review(Box<Review>),
+    Handover(Box<Handover>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +90,8 @@ pub struct Preview {
     pub id: String,
     pub notes: Vec<String>,
     pub history: Vec<Record>,
+    /// The first request, unless it is also the last.
+    pub goal: Option<Entry>,
     pub entries: Vec<Entry>,
 }
 
@@ -113,6 +122,8 @@ impl App {
             asks: Vec::new(),
             screen: Screen::List,
             dialog: None,
+            later_dialogs: VecDeque::new(),
+            explained: None,
             help: None,
             toast: None,
             effects: Vec::new(),
@@ -140,6 +151,7 @@ impl App {
             Screen::List => Context::List,
             Screen::Transcript(_) => Context::Transcript,
             Screen::Review(_) => Context::Review,
+            Screen::Handover(_) => Context::Handover,
         }
     }
 
@@ -151,6 +163,7 @@ impl App {
     pub fn current(&self) -> Option<&Session> {
         match &self.screen {
             Screen::Transcript(reader) => Some(&reader.session),
+            Screen::Handover(handover) => Some(&handover.session),
             Screen::Review(review) => review.current().map(|item| &item.session),
             Screen::List if self.pane == Pane::Live => {
                 self.session(&self.live.rows.get(self.live.cursor)?.id)
@@ -175,7 +188,12 @@ impl App {
 
     /// Whether something on screen moves, and so needs frequent ticks.
     pub fn is_animated(&self) -> bool {
-        let is_reading = matches!(&self.screen, Screen::Transcript(reader) if reader.loading.is_some());
+        let is_reading = match &self.screen {
+            Screen::List => false,
+            Screen::Transcript(reader) => reader.loading.is_some(),
+            Screen::Review(review) => review.examining.is_some(),
+            Screen::Handover(handover) => handover.brief.is_none(),
+        };
         self.dsh.loading.is_some()
             || self.codex.loading.is_some()
             || self.live.rows.iter().any(LiveRow::is_moving)

@@ -1,8 +1,14 @@
-//! The review screen: a plan, and the user's changes to it.
+//! The review screen: a plan, the repairs that must come before it, and the user's changes.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
-use crate::revive::{Item, Plan};
+use crate::{
+    Error,
+    repair::{Diagnosis, Restart},
+    revive::{Item, Plan},
+    session::{CURRENT_FORMAT, Session},
+    store::transcript::Progress,
+};
 
 pub struct Review {
     pub plan: Plan,
@@ -10,15 +16,50 @@ pub struct Review {
     pub dropped: HashSet<String>,
     pub cursor: usize,
     pub scroll: usize,
+    /// Set while the doctor looks at damaged and old logs. Until then the plan is not final.
+    pub examining: Option<Arc<Progress>>,
+    pub diagnoses: Vec<Diagnosis>,
+    pub restart: Restart,
+}
+
+impl Drop for Review {
+    fn drop(&mut self) {
+        self.examining.iter().for_each(|progress| progress.cancel());
+    }
 }
 
 impl Review {
     pub fn new(plan: Plan) -> Self {
-        Self { plan, dropped: HashSet::new(), cursor: 0, scroll: 0 }
+        let (dropped, diagnoses) = (HashSet::new(), Vec::new());
+        Self { plan, dropped, cursor: 0, scroll: 0, examining: None, diagnoses, restart: Restart::NotNeeded }
+    }
+
+    pub fn needs_doctor(session: &Session) -> bool {
+        session.damage.is_some() || session.format < CURRENT_FORMAT
+    }
+
+    /// Plans each row as its repair would leave it.
+    pub fn take_diagnoses(&mut self, diagnoses: Vec<Diagnosis>, restart: Restart) {
+        (self.examining, self.diagnoses, self.restart) = (None, diagnoses, restart);
+        for row in 0..self.plan.items.len() {
+            let Some(diagnosis) = self.diagnosis(&self.plan.items[row]).cloned() else { continue };
+            match (&diagnosis.reason, &diagnosis.mended) {
+                (Some(reason), _) => self.plan.items[row].refuse(Error::new("beyond-repair", reason)),
+                (None, Some(mended)) if diagnosis.is_repairable(false) => {
+                    self.plan.items[row].session = mended.clone();
+                    self.plan.change(row, |_| {});
+                }
+                _ => {}
+            }
+        }
     }
 
     pub fn current(&self) -> Option<&Item> {
         self.plan.items.get(self.cursor)
+    }
+
+    pub fn diagnosis(&self, item: &Item) -> Option<&Diagnosis> {
+        self.diagnoses.iter().find(|diagnosis| diagnosis.session.id == item.session.id)
     }
 
     pub fn is_dropped(&self, item: &Item) -> bool {
@@ -29,9 +70,25 @@ impl Review {
         item.step.is_ok() && !self.is_dropped(item)
     }
 
-    /// Exactly what `y` runs.
+    pub fn will_repair(&self, item: &Item) -> bool {
+        !self.is_dropped(item)
+            && self.diagnosis(item).is_some_and(|it| it.is_repairable(false) && !it.needs_handover())
+    }
+
+    /// Only a fresh session can take the row's work further.
+    pub fn wants_handover(&self, item: &Item) -> bool {
+        let is_dead_end = |why: &Error| why.is("context-full") || why.is("preset-gone");
+        self.diagnosis(item).is_some_and(Diagnosis::needs_handover)
+            || item.step.as_ref().is_err_and(is_dead_end)
+    }
+
+    /// With [`repairs`](Self::repairs), exactly what `y` runs.
     pub fn agreed(&self) -> Plan {
         let items = self.plan.items.iter().filter(|item| self.will_send(item)).cloned().collect();
         Plan { items, left_out: Vec::new(), forecast: self.plan.forecast.clone() }
+    }
+
+    pub fn repairs(&self) -> impl Iterator<Item = &Diagnosis> {
+        self.plan.items.iter().filter(|item| self.will_repair(item)).filter_map(|item| self.diagnosis(item))
     }
 }

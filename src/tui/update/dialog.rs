@@ -1,13 +1,15 @@
 //! Keys in a dialog, and what each kind of answer sets off.
 
+use clap::ValueEnum;
 use crossterm::event::{Event, KeyCode, KeyEvent};
 use tui_input::backend::crossterm::EventHandler;
 
-use super::{asks::VERDICTS, moved};
+use super::{asks::VERDICTS, control::CHOICES, moved};
+use crate::control::Mode;
 use crate::tui::{
     keymap::Action,
-    message::Effect,
-    model::{App, Dialog, Form, Purpose},
+    message::{Effect, Verb},
+    model::{App, Dialog, Form, Purpose, Screen},
     view,
 };
 
@@ -63,9 +65,24 @@ impl App {
                     .clone());
                 self.change_choice(all, |choice| choice.prompt.clone_from(&prompt));
             }
-            Purpose::Model { all, models } => {
-                self.change_choice(all, |choice| choice.model.clone_from(&models[picked]))
+            Purpose::Model { all, models } => match &mut self.screen {
+                Screen::Handover(handover) => handover.target.model.clone_from(&models[picked]),
+                _ => self.change_choice(all, |choice| choice.model.clone_from(&models[picked])),
+            },
+            Purpose::Preset(presets) => {
+                if let Screen::Handover(handover) = &mut self.screen {
+                    handover.target.preset.clone_from(&presets[picked]);
+                }
             }
+            Purpose::HandOverAgain => self.start_handover(),
+            Purpose::PauseHow(ids) => {
+                self.effects.push(Effect::Control(ids, Verb::Pause(Some(Mode::value_variants()[picked]))))
+            }
+            Purpose::Resume(id) => self
+                .effects
+                .extend(CHOICES[picked].map(|it| Effect::Control(vec![id], Verb::Resume(Some(it))))),
+            Purpose::Cancel(ids) => self.effects.push(Effect::Control(ids, Verb::Cancel)),
+            Purpose::InstallPlugin(ids, mode) => self.install_plugin(ids, mode),
             Purpose::Approve(ask) => {
                 if let Some(answer) = VERDICTS[picked].clone() {
                     self.answer(ask, answer);

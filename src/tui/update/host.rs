@@ -20,13 +20,13 @@ impl App {
     }
 
     pub(super) fn open_host_menu(&mut self) {
-        use HostChoice::{Open, Paste, Start, Stop};
+        use HostChoice::{Open, Paste, Plugin, Start, Stop};
         let (body, choices) = match &self.host {
             HostState::Up { address, ours: true, .. } => {
                 (say!("host.up", address = address), vec![Open, Stop])
             }
             HostState::Up { address, .. } => (say!("host.up", address = address), vec![Open, Paste]),
-            HostState::NeedsLogin => (say!("dialog.login-hint"), vec![Paste]),
+            HostState::NeedsLogin => (say!("dialog.login-hint"), vec![Paste, Plugin]),
             HostState::Trouble(error) => (error.to_string(), vec![Paste]),
             HostState::Starting => (say!("notice.starting-host"), vec![Stop]),
             HostState::Looking | HostState::Down => (say!("dialog.no-host"), vec![Start, Paste]),
@@ -40,6 +40,7 @@ impl App {
     pub(super) fn choose_for_host(&mut self, choice: HostChoice) {
         match choice {
             HostChoice::Start => self.effects.push(Effect::StartHost),
+            HostChoice::Plugin => self.install_plugin(Vec::new(), None),
             HostChoice::Open => self.effects.push(Effect::OpenBrowser),
             HostChoice::Paste => {
                 let form = Form::Text { input: tui_input::Input::default(), secret: true };
@@ -55,6 +56,11 @@ impl App {
                 ));
             }
         }
+    }
+
+    pub(super) fn install_plugin(&mut self, then_pause: Vec<String>, mode: Option<crate::control::Mode>) {
+        self.toast(say!("toast.installing"), false);
+        self.effects.push(Effect::InstallPlugin(then_pause, mode));
     }
 
     pub(super) fn ask_for_login(&mut self) {

@@ -29,6 +29,7 @@ impl App {
             Event::Resize(width, height) => {
                 self.area = Rect::new(0, 0, width, height);
                 self.lay_out_transcript();
+                self.lay_out_brief();
             }
             _ => {}
         }
@@ -136,7 +137,7 @@ impl App {
                     (review.cursor, review.scroll) = (row, 0);
                 }
             }
-            Screen::Transcript(_) => {}
+            Screen::Transcript(_) | Screen::Handover(_) => {}
         }
     }
 }

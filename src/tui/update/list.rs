@@ -7,6 +7,7 @@ use ratatui::layout::Position;
 
 use super::moved;
 use crate::{
+    repair::Restart,
     revive::Plan,
     session::{Column, Query, Source},
     store::transcript::Progress,
@@ -220,7 +221,7 @@ impl App {
 
     pub(super) fn send_message(&mut self, id: &str, text: String) {
         if let Some(session) = self.session(id).filter(|_| !text.trim().is_empty()) {
-            self.run(Plan::message(session.clone(), text, None));
+            self.run(Plan::message(session.clone(), text, None), Vec::new(), Restart::NotNeeded);
         }
     }
 }

@@ -1,12 +1,16 @@
 //! Message in, new state out. Whatever takes time becomes an [`Effect`].
 
 mod asks;
+mod control;
 mod dialog;
+mod handover;
 mod host;
 mod input;
 mod list;
 mod review;
 mod transcript;
+
+use std::sync::Arc;
 
 use super::{
     keymap::Action,
@@ -42,6 +46,22 @@ impl App {
                     review.plan.apply(forecast);
                 }
             }
+            Message::Explained(id, lines) => self.explained = Some((id, lines)),
+            Message::Examined { progress, diagnoses, restart } => {
+                if let Screen::Review(review) = &mut self.screen
+                    && review.examining.as_ref().is_some_and(|ours| Arc::ptr_eq(ours, &progress))
+                {
+                    review.take_diagnoses(diagnoses, restart);
+                }
+            }
+            Message::Brief(id, brief) => self.on_brief(&id, brief),
+            Message::Created { from, id, name } => {
+                self.live.rows.retain(|row| row.id != from);
+                self.live.add(&id, name, self.now);
+            }
+            Message::Status(id, status) => self.live.set(&id, status),
+            Message::NeedsPlugin(ids, mode) => self.offer_plugin(ids, mode),
+            Message::Undecided(id, pause) => self.ask_rerun_or_skip(id, pause),
             Message::Batch(event) => self.on_batch(event),
             Message::BatchEnded(ids, report) => self.on_batch_ended(&ids, report),
             Message::Done(Ok(text)) => self.toast(text, false),
@@ -55,6 +75,7 @@ impl App {
         for source in [Source::Dsh, Source::Codex] {
             self.list_of(source).take_arrivals(&readiness);
         }
+        self.dialog = self.dialog.take().or_else(|| self.later_dialogs.pop_front());
         let height = Layout::of(self).list_height();
         self.list_mut().scroll_into(height);
         self.settle_transcript();
@@ -88,6 +109,9 @@ impl App {
                 list.replace(scan.sessions, &readiness);
                 if source == Source::Dsh {
                     self.effects.push(Effect::Holders(revive::holders(&self.dsh.sessions)));
+                    let paused: Vec<_> =
+                        self.dsh.sessions.iter().filter(|it| it.paused).map(|it| &it.id).collect();
+                    self.live.rows.iter_mut().for_each(|row| row.is_paused = paused.contains(&&row.id));
                 }
                 self.follow_transcript();
             }
@@ -116,10 +140,15 @@ impl App {
         self.effects.push(Effect::Bell);
         self.live.notice.take_if(|notice| !matches!(notice, Notice::Halted(_)));
         match report {
+            Ok(report) if report.outcomes.is_empty() => {}
             Ok(report) => self.toast(report.to_string(), report.has_failures()),
             Err(error) => {
                 let unsent = Update::Done(Outcome::Unsent(error.clone()));
-                ids.iter().for_each(|id| self.live.update(id, unsent.clone(), self.now));
+                for id in ids {
+                    if self.live.row(id).is_some_and(|row| !row.is_over()) {
+                        self.live.update(id, unsent.clone(), self.now);
+                    }
+                }
                 self.fail(&error);
             }
         }
@@ -129,26 +158,36 @@ impl App {
         self.toast = Some(Toast { text, is_bad, until: self.now + TOAST });
     }
 
-    /// Errors carry their next step, so they get room to be read, unless a question is open.
+    /// Errors carry their next step, so they get room to be read.
     fn fail(&mut self, error: &Error) {
-        match &*error.code {
-            _ if self.dialog.is_some() => self.toast(error.to_string(), true),
-            "needs-login" => self.ask_for_login(),
-            _ => {
-                self.dialog =
-                    Some(Dialog::new(say!("dialog.failed"), error.to_string(), Form::Notice, Purpose::None))
-            }
+        if error.is("needs-login") && self.dialog.is_none() {
+            self.ask_for_login();
+        } else {
+            self.show_in_turn(Dialog::new(
+                say!("dialog.failed"),
+                error.to_string(),
+                Form::Notice,
+                Purpose::None,
+            ));
         }
+    }
+
+    /// Never replaces a dialog that the user is in the middle of.
+    fn show_in_turn(&mut self, dialog: Dialog) {
+        self.later_dialogs.push_back(dialog);
     }
 
     fn act(&mut self, action: Action) {
         match (action, &self.screen) {
             (Action::Help, _) => self.help = Some(0),
             (Action::Quit, Screen::List) => self.quit(),
-            (Action::Quit | Action::Back, Screen::Transcript(_) | Screen::Review(_)) => {
-                self.screen = Screen::List
+            (Action::Back, Screen::List) => self.act_in_list(action),
+            (Action::Quit | Action::Back, _) => self.screen = Screen::List,
+            (Action::Revive, _) if self.current().is_none_or(|it| it.source == Source::Dsh) => {
+                self.open_review()
             }
-            (Action::Revive, _) => self.open_review(),
+            (Action::Revive | Action::HandOver, _) => self.open_handover(),
+            (Action::Pause | Action::PauseHow | Action::Resume | Action::Cancel, _) => self.control(action),
             (Action::Message, _) => self.ask_for_message(),
             (Action::CopyId, _) => {
                 if let Some(id) = self.current().map(|session| crate::session::text::line(&session.id)) {
@@ -160,6 +199,7 @@ impl App {
             (_, Screen::List) => self.act_in_list(action),
             (_, Screen::Transcript(_)) => self.act_in_transcript(action),
             (_, Screen::Review(_)) => self.act_in_review(action),
+            (_, Screen::Handover(_)) => self.act_in_handover(action),
         }
     }
 

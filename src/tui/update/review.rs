@@ -1,14 +1,17 @@
 //! The review screen, which is the dry run, and the one way to a batch.
 
+use std::sync::Arc;
+
 use super::moved;
 use crate::{
+    repair::{Diagnosis, Restart},
     revive::{Choice, Plan},
     session::{Model, Session},
     tui::{
         keymap::Action,
         layout::Layout,
         message::{Effect, HostState},
-        model::{App, Dialog, Form, Pane, Purpose, Review, Screen},
+        model::{App, Dialog, Form, Pane, Purpose, Review, Screen, Status},
         view,
     },
 };
@@ -23,8 +26,13 @@ impl App {
             return;
         }
         let choice = Choice { prompt: self.setup.config.resume_prompt.clone(), ..Choice::default() };
-        let plan = Plan::of(chosen, &self.dsh.sessions, &choice);
-        self.screen = Screen::Review(Box::new(Review::new(plan)));
+        let mut review = Review::new(Plan::of(chosen, &self.dsh.sessions, &choice));
+        let sessions = review.plan.items.iter().map(|item| &item.session);
+        let doubtful: Vec<_> = sessions.filter(|session| Review::needs_doctor(session)).cloned().collect();
+        if !doubtful.is_empty() {
+            self.effects.push(Effect::Examine(doubtful, review.examining.insert(Arc::default()).clone()));
+        }
+        self.screen = Screen::Review(Box::new(review));
         self.effects.push(Effect::Forecast);
     }
 
@@ -102,23 +110,38 @@ impl App {
 
     fn confirm_review(&mut self) {
         let Screen::Review(review) = &self.screen else { return };
-        let plan = review.agreed();
-        if plan.items.is_empty() {
+        let (plan, repairs, restart) =
+            (review.agreed(), Vec::from_iter(review.repairs().cloned()), review.restart);
+        let is_idle = plan.items.is_empty() && repairs.is_empty();
+        if review.examining.is_some() {
+            self.toast(say!("toast.still-examining"), true);
+        } else if is_idle && review.current().is_some_and(|item| review.wants_handover(item)) {
+            self.open_handover();
+        } else if is_idle {
             self.toast(say!("plan.nothing"), true);
-        } else if self.host == HostState::NeedsLogin {
+        } else if self.host == HostState::NeedsLogin && repairs.is_empty() {
             self.ask_for_login();
         } else {
             self.dsh.selected.clear();
             (self.screen, self.pane) = (Screen::List, Pane::List);
-            self.run(plan);
+            // The row that needed the restart may have been dropped.
+            let restart =
+                if repairs.iter().any(Diagnosis::needs_restart) { restart } else { Restart::NotNeeded };
+            self.run(plan, repairs, restart);
         }
     }
 
-    pub(super) fn run(&mut self, mut plan: Plan) {
+    pub(super) fn run(&mut self, mut plan: Plan, mut repairs: Vec<Diagnosis>, restart: Restart) {
         // A session that an earlier batch has yet to reach is that batch's.
-        plan.items.retain(|item| !self.live.row(&item.session.id).is_some_and(|row| row.is_unsent()));
+        let mut is_free = |session: &Session| !self.live.row(&session.id).is_some_and(|row| row.is_unsent());
+        plan.items.retain(|item| is_free(&item.session));
+        repairs.retain(|diagnosis| is_free(&diagnosis.session));
         plan.items.iter().for_each(|item| self.live.add(&item.session.id, item.session.name(), self.now));
+        for Diagnosis { session, .. } in &repairs {
+            self.live.add(&session.id, session.name(), self.now);
+            self.live.set(&session.id, Status::Preparing(say!("stage.diagnosing")));
+        }
         self.live.notice = None;
-        self.effects.push(Effect::Run(Box::new(plan)));
+        self.effects.push(Effect::Run(Box::new(plan), repairs, restart));
     }
 }

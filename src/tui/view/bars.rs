@@ -95,18 +95,13 @@ fn summary(app: &App, width: usize) -> Line<'static> {
     let theme = &app.theme;
     let parts = match &app.screen {
         Screen::List => standing(app),
-        Screen::Review(review) => {
-            let checked = review
-                .plan
-                .forecast
-                .catalog
-                .is_none()
-                .then(|| Span::styled(say!("review.no-host"), theme.faint));
-            [Span::styled(review.agreed().summary(), theme.heading)].into_iter().chain(checked).collect()
-        }
-        Screen::Transcript(reader) => {
-            let cause = reader.session.cause().map(|cause| Span::styled(cause, theme.text));
-            [verdict::badge(app, &reader.session)].into_iter().chain(cause).collect()
+        Screen::Review(review) => super::review::summary(app, review),
+        Screen::Transcript(_) | Screen::Handover(_) => {
+            let cause = app
+                .current()
+                .and_then(|session| session.cause())
+                .map(|cause| Span::styled(cause, theme.text));
+            app.current().map(|session| verdict::badge(app, session)).into_iter().chain(cause).collect()
         }
     };
     let mut line = Line::raw(" ");

@@ -49,7 +49,9 @@ fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
         Some(hold) => Some(say!("detail.not-ready", why = hold)),
     };
     let notes = session.unfinished_work().into_iter().filter(|note| Some(note) != cause.as_ref());
-    for note in notes.chain(hold).chain(preview.into_iter().flat_map(|it| it.notes.clone())) {
+    let explained = app.explained.iter().filter(|(id, _)| *id == session.id && session.damage.is_some());
+    let told = preview.into_iter().flat_map(|it| &it.notes).chain(explained.flat_map(|(_, lines)| lines));
+    for note in notes.chain(hold).chain(told.cloned()) {
         lines.extend(wrap::bullet("·", &note, theme.warning, width));
     }
     lines.extend(wrap::plain(&facts(app, session), theme.faint, width));
@@ -62,6 +64,12 @@ fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
         );
         let told = format!("{}  {what}  {}", time::local(record.at), record.detail);
         lines.push(Line::from(Span::styled(text::fit(&text::line(&told), width).into_owned(), theme.faint)));
+    }
+
+    if let Some(goal) = &preview.goal {
+        let label = Span::styled(text::pad(&say!("detail.goal"), entry::GUTTER), theme.accent);
+        let wrapped = wrap::plain(&goal.shown(), theme.user, width.saturating_sub(entry::GUTTER));
+        lines.extend(wrap::hanging(label, wrapped).into_iter().take(3));
     }
 
     // The last request, then as much of the end of the answer to it as there is room for.

@@ -8,7 +8,7 @@ use crate::{
     tui::theme::Theme,
 };
 
-const GUTTER: usize = 7;
+pub const GUTTER: usize = 7;
 
 /// Tool output is cut to `output_lines`.
 pub fn lines(

@@ -73,12 +73,14 @@ fn is_quiet(row: &LiveRow) -> bool {
 fn tally(rows: &[LiveRow]) -> String {
     let key = |row: &LiveRow| match &row.status {
         Status::Queued => "queued",
+        Status::Done(_) if row.is_paused => "paused",
         Status::Done(Outcome::Unsent(_)) => "unsent",
         Status::Done(outcome) if outcome.is_failure() => "failed",
-        Status::Done(_) => "done",
+        Status::Done(_) | Status::Repaired => "done",
+        _ if row.is_paused => "paused",
         _ => "running",
     };
-    let counts = ["running", "queued", "done", "failed", "unsent"]
+    let counts = ["running", "paused", "queued", "done", "failed", "unsent"]
         .map(|it| (it, rows.iter().filter(|row| key(row) == it).count()));
     let parts: Vec<_> =
         counts.into_iter().filter(|it| it.1 > 0).map(|(key, n)| say!(format!("live.{key}"), n = n)).collect();
@@ -89,6 +91,8 @@ fn status(app: &App, row: &LiveRow) -> (&'static str, String, Style) {
     let (theme, busy) = (&app.theme, spinner(app));
     let key = app.keymap.key(Context::List, Action::Answer);
     match &row.status {
+        _ if row.is_paused => ("‖", say!("verdict.paused"), theme.busy),
+        Status::Repaired => ("✓", say!("live.repaired"), theme.good),
         Status::Queued => ("·", say!("live.in-line"), theme.faint),
         Status::Preparing(what) => (busy, what.clone(), theme.busy),
         Status::Restoring => (busy, say!("live.restoring"), theme.busy),
@@ -123,7 +127,9 @@ fn row_lines(app: &App, row: &LiveRow, names: usize, width: usize, extra: usize)
     let words = |width, count| last_words(&row.words, words_style, width, count, app);
     let fitted = || Line::from(Span::styled(text::fit(&text::line(&status), beside).into_owned(), style));
     let (mut first, below): (_, Vec<_>) = match (&row.status, extra) {
-        (Status::Answering, 0) => (words(beside, 1).pop().unwrap_or_else(fitted), Vec::new()),
+        (Status::Answering, 0) if !row.is_paused => {
+            (words(beside, 1).pop().unwrap_or_else(fitted), Vec::new())
+        }
         (Status::Done(outcome), 1..) if !outcome.is_success() => {
             let mut why = wrap::plain(&status, style, beside);
             why.truncate(extra + 1);

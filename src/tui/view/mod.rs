@@ -4,6 +4,7 @@ pub mod bars;
 pub mod detail;
 pub mod dialog;
 pub mod entry;
+pub mod handover;
 pub mod help;
 pub mod list;
 mod live;
@@ -48,6 +49,7 @@ pub fn draw(app: &App, frame: &mut Frame<'_>) {
             live::draw(app, frame, layout.live);
         }
         Screen::Transcript(reader) => transcript::draw(app, reader, frame, layout.body),
+        Screen::Handover(state) => handover::draw(app, state, frame, layout.body),
         Screen::Review(review) => review::draw(app, review, frame, layout.body),
     }
     help::draw(app, frame);

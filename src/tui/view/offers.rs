@@ -2,7 +2,7 @@
 
 use crate::{
     revive::Item,
-    session::{Source, Verdict},
+    session::Source,
     tui::{
         keymap::Action,
         model::{App, Screen},
@@ -23,12 +23,14 @@ pub fn offer(app: &App, action: Action) -> Option<String> {
         Action::Revive if has_selection => {
             return Some(say!("footer.revive-selected", n = list.selected.len()));
         }
-        Action::Revive => is_dsh && current.is_some_and(|it| it.is_revivable() || it.is_damaged()),
-        Action::Pause | Action::Cancel => {
-            is_dsh && current.is_some_and(|it| it.verdict() == Verdict::Running)
+        Action::Revive if !is_dsh => return current.map(|_| Action::HandOver.label()),
+        Action::Revive if current.is_some_and(|it| it.damage.is_some()) => {
+            return Some(say!("footer.repair"));
         }
-        Action::Resume => current.is_some_and(|it| it.paused),
-        Action::Open | Action::CopyId | Action::HandOver | Action::NextPane => current.is_some(),
+        Action::Revive => current.is_some_and(|it| it.is_revivable()),
+        Action::Pause | Action::Cancel | Action::Resume => !app.controllable(action).is_empty(),
+        Action::HandOver => is_dsh,
+        Action::Open | Action::CopyId | Action::NextPane => current.is_some(),
         Action::Search | Action::Sort | Action::Group => !list.sessions.is_empty(),
         Action::Expand => {
             list.current_has_children() && current.is_some_and(|it| !list.expanded.contains(&it.id))
@@ -41,7 +43,15 @@ pub fn offer(app: &App, action: Action) -> Option<String> {
         Action::Confirm => match &app.screen {
             Screen::Review(review) => {
                 let count = review.plan.items.iter().filter(|item| review.will_send(item)).count();
-                return (count > 0).then(|| say!("footer.revive-selected", n = count));
+                return match (review.repairs().count(), count) {
+                    _ if review.examining.is_some() => None,
+                    (0, 0) => {
+                        item.filter(|item| review.wants_handover(item)).map(|_| Action::HandOver.label())
+                    }
+                    (0, n) => Some(say!("footer.revive-selected", n = n)),
+                    (_, 0) => Some(say!("footer.repair")),
+                    _ => Some(say!("review.repair-then-revive")),
+                };
             }
             _ => true,
         },

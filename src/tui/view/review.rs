@@ -10,11 +10,15 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use super::{draw_lines, inside, list::short_model, pane, scroll_note, verdict, wrap};
+use super::{draw_lines, inside, list::short_model, pane, progress_bar, scroll_note, spinner, verdict, wrap};
 use crate::{
+    repair::{Diagnosis, Restart},
     revive::{Delivery, Item},
     session::text,
-    tui::model::{App, Review, Screen},
+    tui::{
+        keymap::{Action, Context},
+        model::{App, Review, Screen},
+    },
 };
 
 fn areas(review: &Review, body: Rect) -> [Rect; 2] {
@@ -63,7 +67,7 @@ pub fn draw(app: &App, review: &Review, frame: &mut Frame<'_>, body: Rect) {
         review.plan.items.iter().enumerate().skip(top(review, table)).take(room.height.into())
     {
         let (sign, sends, style) = gist(app, review, item);
-        let plain = if review.will_send(item) { theme.text } else { theme.faint };
+        let plain = if review.will_send(item) || review.will_repair(item) { theme.text } else { theme.faint };
         let session = &item.session;
         let cells = [
             (
@@ -102,10 +106,35 @@ pub fn draw(app: &App, review: &Review, frame: &mut Frame<'_>, body: Rect) {
     draw_lines(frame, room, &lines[review.scroll.min(overflow)..]);
 }
 
+/// The line above the review, the most pressing first.
+pub fn summary(app: &App, review: &Review) -> Vec<Span<'static>> {
+    let (theme, plan, repairs) = (&app.theme, review.agreed(), review.repairs().count());
+    if let Some(progress) = &review.examining {
+        let bar = progress_bar(progress.percent().into(), 100);
+        return vec![Span::styled(
+            format!("{} {} {bar}", spinner(app), say!("stage.diagnosing")),
+            theme.busy,
+        )];
+    }
+    let is_unchecked = review.plan.forecast.catalog.is_none() && !plan.items.is_empty();
+    let parts = [
+        (repairs > 0).then(|| Span::styled(count!("review.repairs", repairs), theme.heading)),
+        (repairs == 0 || !plan.items.is_empty()).then(|| Span::styled(plan.summary(), theme.heading)),
+        is_unchecked.then(|| Span::styled(say!("review.no-host"), theme.faint)),
+    ];
+    parts.into_iter().flatten().collect()
+}
+
 fn gist(app: &App, review: &Review, item: &Item) -> (&'static str, String, Style) {
     let theme = &app.theme;
     match &item.step {
         _ if review.is_dropped(item) => (" ", say!("review.dropped"), theme.faint),
+        _ if review.examining.is_some() && Review::needs_doctor(&item.session) => {
+            (" ", say!("stage.diagnosing"), theme.faint)
+        }
+        Ok(_) if review.will_repair(item) => ("●", say!("review.repair-then-revive"), theme.warning),
+        Err(_) if review.will_repair(item) => ("●", say!("review.repair-only"), theme.warning),
+        Err(_) if review.wants_handover(item) => ("→", say!("review.needs-handover"), theme.warning),
         Err(why) => ("✕", why.to_string(), theme.bad),
         Ok(step) if step.delivery == Delivery::Rearm => ("●", say!("review.rearm"), theme.text),
         Ok(step) => {
@@ -123,10 +152,29 @@ fn particulars(app: &App, review: &Review, item: &Item, width: usize) -> Vec<Lin
     let cause = Span::styled(format!("  {}", item.session.cause().unwrap_or_default()), theme.text);
     let mut lines = wrap::spans(&[verdict::badge(app, &item.session), cause], width);
     lines.extend(wrap::plain(&item.destination(&app.setup.dirs), theme.faint, width));
+    let diagnosis = review.diagnosis(item);
+    let restart = match review.restart {
+        _ if !diagnosis.is_some_and(Diagnosis::needs_restart) => None,
+        Restart::Offer => Some(say!("restart.offer")),
+        Restart::ByUser => Some(say!("restart.by-user")),
+        Restart::NotNeeded => None,
+    };
+    let way_out = if review.wants_handover(item) {
+        Some(say!("review.press-to-hand-over", key = app.keymap.key(Context::Review, Action::HandOver)))
+    } else {
+        diagnosis
+            .filter(|_| !review.will_repair(item))
+            .and_then(Diagnosis::command)
+            .map(|it| say!("repair.run", command = it))
+    };
+    let findings = diagnosis.into_iter().flat_map(Diagnosis::lines).chain(restart);
+    lines.extend(findings.flat_map(|finding| wrap::bullet("·", &finding, theme.warning, width)));
     match &item.step {
         _ if review.is_dropped(item) => {
             lines.extend(wrap::plain(&say!("review.dropped"), theme.faint, width))
         }
+        Err(why) if why.is("beyond-repair") || (why.is("nothing-to-revive") && review.will_repair(item)) => {}
+        Err(_) if review.examining.is_some() && item.session.damage.is_some() => {}
         Err(why) => lines.extend(wrap::bullet("✕", &why.message, theme.bad, width)),
         Ok(step) => {
             lines.extend(item.notes().iter().flat_map(|note| wrap::bullet("·", note, theme.warning, width)));
@@ -142,5 +190,6 @@ fn particulars(app: &App, review: &Review, item: &Item, width: usize) -> Vec<Lin
             }
         }
     }
+    lines.extend(way_out.into_iter().flat_map(|way| wrap::bullet("→", &way, theme.accent, width)));
     lines
 }

@@ -1,7 +1,9 @@
 //! Carries out effects away from the screen, and reports back with messages.
 
+mod control;
 mod host;
 mod reading;
+mod repair;
 
 use std::sync::Arc;
 
@@ -11,11 +13,13 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::message::{Effect, Message};
+use super::message::{Effect, Message, Verb};
 use crate::{
     Result,
-    revive::{Batch, Forecast, OnHostLoss, Plan, Rules},
-    session::Source,
+    handover::{self, Brief, Target},
+    repair::{Diagnosis, Restart},
+    revive::{Batch, Forecast, Item, OnHostLoss, Plan, Rules},
+    session::{Session, Source},
     state::Setup,
     survey::{self, Follower},
 };
@@ -36,6 +40,7 @@ pub struct Worker {
     link: host::Link,
     holders: watch::Sender<Vec<u32>>,
     previews: reading::Previews,
+    clinic: repair::Clinic,
     _followers: [Follower; 2],
     /// Work that must not be cut off halfway when the dashboard closes.
     careful: JoinSet<()>,
@@ -54,6 +59,7 @@ impl Worker {
             _followers: [follow(Source::Dsh), follow(Source::Codex)],
             link: host::Link::start(setup.clone(), post.clone(), holders.subscribe()),
             previews: reading::Previews::start(setup.clone(), post.clone()),
+            clinic: repair::Clinic::new(setup.clone(), post.clone()),
             careful: JoinSet::new(),
             stop_sending: leave.child_token(),
             setup,
@@ -67,7 +73,34 @@ impl Worker {
         let (setup, post, link) = (self.setup.clone(), self.post.clone(), self.link.clone());
         let holders = self.holders.borrow().clone();
         match effect {
-            Effect::Preview(session) => self.previews.want(*session),
+            Effect::Preview(session) => {
+                let progress = self.previews.want((*session).clone());
+                if session.damage.is_some() && session.source == Source::Dsh {
+                    self.carefully(self.clinic.clone().explain(*session, progress));
+                }
+            }
+            Effect::Examine(sessions, progress) => {
+                self.carefully(self.clinic.clone().examine(sessions, progress))
+            }
+            Effect::MakeBrief(session, progress) => self.blocking(move || {
+                let brief = handover::brief(&session, setup.config.handover_budget, &progress);
+                (!progress.is_cancelled()).then_some(Message::Brief(session.id, brief))
+            }),
+            Effect::WriteBrief(session, brief) => self.blocking(move || {
+                let written = |path: std::path::PathBuf| {
+                    say!("handover.written", path = path.display(), tokens = brief.tokens)
+                };
+                Some(Message::Done(handover::write_resume_file(&session, &brief).map(written)))
+            }),
+            Effect::HandOver(what) => self.hand_over(*what),
+            Effect::Control(ids, verb) => self.carefully(control::all(setup, ids, verb, post)),
+            Effect::InstallPlugin(then_pause, mode) => self.carefully(async move {
+                let installed = crate::plugin::install(&setup).await.map(|status| status.to_string());
+                let ids = if installed.is_ok() { then_pause } else { Vec::new() };
+                post.send(Message::Done(installed));
+                link.expect_change();
+                control::all(setup, ids, Verb::Pause(mode), post).await;
+            }),
             Effect::ReadPage(session, side, progress) => {
                 self.blocking(move || reading::page(&session, side, &progress))
             }
@@ -82,7 +115,7 @@ impl Worker {
             Effect::Forecast => drop(tokio::spawn(async move {
                 post.send(Message::Forecast(Forecast::gather(link.client().ok().as_ref(), &holders).await));
             })),
-            Effect::Run(plan) => self.run(*plan),
+            Effect::Run(plan, repairs, restart) => self.run(*plan, repairs, restart),
             Effect::StopSending => {
                 std::mem::replace(&mut self.stop_sending, self.leave.child_token()).cancel()
             }
@@ -145,11 +178,41 @@ impl Worker {
         Batch { stop_sending, leave, ..Batch::new(self.setup.clone(), rules, Arc::new(sink)) }
     }
 
-    fn run(&mut self, plan: Plan) {
-        let (batch, post) = (self.batch(), self.post.clone());
-        let ids = plan.items.iter().map(|item| item.session.id.clone()).collect();
+    fn carefully(&mut self, work: impl Future<Output = ()> + Send + 'static) {
         while self.careful.try_join_next().is_some() {}
-        self.careful.spawn(async move { post.send(Message::BatchEnded(ids, batch.run(plan).await)) });
+        self.careful.spawn(work);
+    }
+
+    fn run(&mut self, plan: Plan, repairs: Vec<Diagnosis>, restart: Restart) {
+        let (batch, post, clinic) = (self.batch(), self.post.clone(), self.clinic.clone());
+        let sessions =
+            plan.items.iter().map(|item| &item.session).chain(repairs.iter().map(|it| &it.session));
+        let ids = sessions.map(|session| session.id.clone()).collect();
+        self.carefully(async move {
+            post.send(Message::BatchEnded(
+                ids,
+                clinic.repair_then_revive(&batch, plan, repairs, restart).await,
+            ));
+        });
+    }
+
+    fn hand_over(&mut self, (from, brief, target): (Session, Brief, Target)) {
+        let (batch, post) = (self.batch(), self.post.clone());
+        self.carefully(async move {
+            let mut ids = vec![from.id.clone()];
+            let created = |plan: &Plan| {
+                for Item { session, .. } in &plan.items {
+                    ids.push(session.id.clone());
+                    post.send(Message::Created {
+                        from: from.id.clone(),
+                        id: session.id.clone(),
+                        name: session.name(),
+                    });
+                }
+            };
+            let report = handover::start(batch, &from, &brief, &target, created).await;
+            post.send(Message::BatchEnded(ids, report));
+        });
     }
 
     /// Lets sends that have begun finish. Turns go on in the host.

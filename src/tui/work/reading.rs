@@ -6,7 +6,7 @@ use super::Post;
 use crate::{
     Error,
     host::asks::{Ask, Request},
-    session::{Entry, Role, Session},
+    session::{Entry, Role, Session, Source, short_id},
     state::{Setup, journal::Stage},
     store::{
         self,
@@ -43,11 +43,13 @@ impl Previews {
         Self { requests, latest: None }
     }
 
-    pub fn want(&mut self, session: Session) {
+    /// Gives the progress that is cancelled when the cursor moves on.
+    pub fn want(&mut self, session: Session) -> Arc<Progress> {
         // A log that keeps growing must not keep cancelling its own preview.
         self.latest.take_if(|(id, _)| *id != session.id).inspect(|(_, progress)| progress.cancel());
         let (_, progress) = self.latest.get_or_insert_with(|| (session.id.clone(), Arc::default()));
         let _ = self.requests.send((session, progress.clone()));
+        progress.clone()
     }
 }
 
@@ -87,7 +89,18 @@ fn preview(setup: &Setup, session: &Session, progress: &Progress) -> Preview {
     });
     let mut history: Vec<_> = actions.filter_map(|stages| stages.last().cloned()).collect();
     history.drain(..history.len().saturating_sub(PREVIEW_RECORDS));
-    Preview { id: session.id.clone(), notes: Vec::new(), history, entries }
+    let pause = crate::control::paused(setup, session).map(|pause| pause.to_string());
+    let taken_over =
+        session.handed_to.as_ref().map(|id| say!("detail.handed-to", id = short_id(id, Source::Dsh)));
+    let notes = pause.iter().flat_map(|pause| pause.lines()).map(str::to_owned).chain(taken_over).collect();
+    let goal = crate::handover::preview(session, progress).ok().and_then(|preview| preview.goal);
+    Preview {
+        id: session.id.clone(),
+        notes,
+        history,
+        goal: goal.filter(|goal| entries.iter().all(|it| (it.at, it.role) != (goal.at, goal.role))),
+        entries,
+    }
 }
 
 pub fn page(session: &Session, side: Side, progress: &Progress) -> Option<Message> {
