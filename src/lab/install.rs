@@ -53,7 +53,7 @@ pub fn install(package: &str, version: &str) -> Result<PathBuf> {
     Ok(commands)
 }
 
-fn run(command: &mut Command) -> Result<()> {
+pub(super) fn run(command: &mut Command) -> Result<()> {
     let program = Path::new(command.get_program()).display().to_string();
     let said = match command.output() {
         Ok(output) if output.status.success() => return Ok(()),
