@@ -53,7 +53,7 @@ pub fn brief(session: &Session, budget: usize, progress: &Progress) -> Result<Br
     }
     facts.dotenv.learn_from_project(Path::new(cwd));
     let masker = std::mem::take(&mut facts.dotenv).into_masker(cwd);
-    let locale = if session.writes_chinese { "zh" } else { "en" };
+    let locale = session.locale();
     let sections = Teller { session, facts: &facts, masker: &masker, locale, budget }.sections();
 
     let source = if session.source == Source::Codex { "Codex" } else { "DSH" };

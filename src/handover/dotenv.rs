@@ -4,9 +4,11 @@ use std::{collections::BTreeSet, fs, io::Read, path::Path, sync::LazyLock};
 
 use regex::{Captures, Regex};
 
-use crate::{platform, session::text};
+use crate::{
+    platform,
+    session::{MASK, text},
+};
 
-const MASK: &str = "[masked]";
 const MOST_VALUES: usize = 1000;
 const LARGEST_FILE: u64 = 256 << 10;
 const VALUE: &str = r#"(?P<value>"[^"]*"|'[^']*'|[^\r\n]+)"#;

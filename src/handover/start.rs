@@ -7,8 +7,8 @@ use serde_json::json;
 use super::Brief;
 use crate::{
     Error, Result,
-    host::{self, Catalog, Client},
-    revive::{Batch, Event, Notice, Plan, Report, Update, holders},
+    host::Catalog,
+    revive::{Batch, Event, Plan, Report, Update, holders},
     session::{self, CURRENT_FORMAT, Model, Session, Source, Verdict},
     state::journal::{Action, Record, Stage},
     survey,
@@ -52,7 +52,8 @@ pub async fn start(
     created: impl FnOnce(&Plan),
 ) -> Result<Report> {
     obstacle(from).map_or(Ok(()), Err)?;
-    let connected = batch.stop_sending.run_until_cancelled(connect(&batch)).await;
+    let holders = holders(&survey::dsh_sessions(&batch.setup).await);
+    let connected = batch.stop_sending.run_until_cancelled(batch.connect(&holders)).await;
     let client = connected.ok_or_else(|| error!("stopped"))??;
     let Target { preset, model } = target.resolve(from, client.catalog().await?)?;
     let id = client.create(directory(from)?, preset.as_deref()).await?;
@@ -85,33 +86,13 @@ pub async fn start(
     batch.run(plan).await
 }
 
-async fn connect(Batch { setup, sink, rules, .. }: &Batch) -> Result<Client> {
-    let holders = holders(&survey::dsh_sessions(setup).await);
-    if !rules.may_start_host {
-        return host::find(setup, &holders).await?.required();
-    }
-    let mut is_new = false;
-    let starting = || {
-        is_new = true;
-        sink(Event::Notice(Notice::StartingHost));
-    };
-    let client = host::find_or_start(setup, &holders, starting).await?;
-    if is_new {
-        sink(Event::Notice(Notice::StartedHost(client.address())));
-    }
-    Ok(client)
-}
-
 impl Target {
     /// A choice that the host lacks is refused here, before there is a session to leave behind.
     fn resolve(&self, from: &Session, catalog: Catalog) -> Result<Self> {
         if let Some(preset) = self.preset.as_ref().filter(|it| !catalog.presets.contains(it)) {
             return Err(error!("unknown-preset", preset = preset, known = catalog.presets.join(", ")));
         }
-        if let Some(model) = self.model.as_ref().filter(|it| !catalog.models.contains(it)) {
-            let known: Vec<_> = catalog.models.iter().map(ToString::to_string).collect();
-            return Err(error!("unknown-model", model = model, known = known.join(", ")));
-        }
+        self.model.iter().try_for_each(|model| catalog.check_model(model))?;
         let its_preset = from.preset.clone().filter(|it| catalog.presets.contains(it));
         let its_model =
             from.model.clone().filter(|it| from.source == Source::Dsh && catalog.models.contains(it));

@@ -3,4 +3,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod brief;
+mod histories;
+mod project;
+mod reading;
+mod real_codex;
 mod real_logs;
+mod rollout;
+mod start;
+mod tools;

@@ -1,1 +1,0 @@
-//! Codex sessions for tests and benchmarks.
