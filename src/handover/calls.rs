@@ -19,6 +19,8 @@ pub struct Call {
     pub text: String,
     pub purpose: Purpose,
     pub touches_dotenv: bool,
+    /// DSH's shell names an exit code only if it is not 0.
+    pub is_silent_on_success: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -69,11 +71,20 @@ impl Call {
         let touches_dotenv = dotenv::is_mentioned(text);
         let mut text = clip(text, EACH_END);
         if touches_dotenv {
-            let written = ["command", "patch", "content", "new_string"].into_iter().filter_map(string);
-            written.for_each(|text| values.learn(text));
-            text = dotenv::mask_settings(&text);
+            let written = ["patch", "content", "new_string"].into_iter().filter_map(string);
+            written.for_each(|text| drop(values.take_from_file(text)));
+            text = values.take_from_command(&text);
         }
-        Self { id: entry.call_id.unwrap_or_default(), tool, text, purpose, touches_dotenv }
+        let is_silent_on_success =
+            matches!(&*tool, "bash" | "pwsh") && arguments["run_in_background"] != true;
+        Self {
+            id: entry.call_id.unwrap_or_default(),
+            tool,
+            text,
+            purpose,
+            touches_dotenv,
+            is_silent_on_success,
+        }
     }
 }
 

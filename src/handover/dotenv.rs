@@ -11,7 +11,11 @@ use crate::{
 
 const MOST_VALUES: usize = 1000;
 const LARGEST_FILE: u64 = 256 << 10;
-const VALUE: &str = r#"(?P<value>"[^"]*"|'[^']*'|[^\r\n]+)"#;
+
+fn line(name: &str) -> Regex {
+    let before = r"(?:[^ \n]*:)?[\u{feff} \t0-9#+-]*(?:export |declare -x )?";
+    pattern(&format!(r#"(?m)^(?P<name>{before}(?:{name}))(?P<value>"[^"]*"|'[^']*'|[^\r\n]+)"#))
+}
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a tested pattern")
@@ -19,15 +23,13 @@ fn pattern(source: &str) -> Regex {
 
 static FILE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?:^|[ \n/"'=<>])\.env(?:rc)?(?:$|[^A-Za-z])|[A-Za-z]\.env(?:$|[ "';])"#));
-/// A setting, wherever it stands in a text that is known to be about such a file.
-static SETTING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r"(?P<name>[A-Z][A-Z0-9_]+ = |[A-Za-z_][A-Za-z0-9_]*=){VALUE}")));
-/// A line as `cat`, `env`, `grep` or `diff` prints it from any file of settings.
-static PRINTED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&format!(
-        r"(?m)^(?P<name>(?:[^ \n]*:)?[ \t0-9+-]*(?:export |declare -x )?[A-Z][A-Z0-9_]+=){VALUE}"
-    ))
-});
+/// A line of such a file, as `cat`, `grep` or `diff` prints it.
+static LINE: LazyLock<Regex> = LazyLock::new(|| line("[A-Za-z_][A-Za-z0-9_]*=|[A-Z][A-Z0-9_]+ = "));
+/// The same where nothing says what was printed, as from `env`.
+static UPPER_CASE_LINE: LazyLock<Regex> = LazyLock::new(|| line("[A-Z][A-Z0-9_]+="));
+/// A setting within a command that writes such a file.
+static WORD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?P<name>[A-Z][A-Z0-9_]+=)(?P<value>"[^"]*"|'[^']*'|[^ \r\n"']+)"#));
 static SECRET_NAME: LazyLock<Regex> =
     LazyLock::new(|| pattern("(?i-u:key|secret|token|pass|pwd|auth|dsn|salt|cred|private)"));
 
@@ -35,12 +37,12 @@ pub fn is_mentioned(text: &str) -> bool {
     text.contains(".env") && FILE.is_match(text)
 }
 
-pub fn mask_settings(text: &str) -> String {
-    SETTING.replace_all(text, format!("${{name}}{MASK}")).into_owned()
+fn mask(settings: &Regex, text: &str) -> String {
+    settings.replace_all(text, format!("${{name}}{MASK}")).into_owned()
 }
 
 pub fn mask_printed(text: &str) -> String {
-    PRINTED.replace_all(text, format!("${{name}}{MASK}")).into_owned()
+    mask(&UPPER_CASE_LINE, text)
 }
 
 /// Values to mask wherever they turn up, such as in a command or in the user's own words.
@@ -48,9 +50,22 @@ pub fn mask_printed(text: &str) -> String {
 pub struct Values(BTreeSet<String>);
 
 impl Values {
-    pub fn learn(&mut self, text: &str) {
+    /// Masks what such a file holds, and remembers it.
+    pub fn take_from_file(&mut self, text: &str) -> String {
+        self.take(&LINE, text)
+    }
+
+    /// The lines after the first may be a here-document.
+    pub fn take_from_command(&mut self, command: &str) -> String {
+        let (first, rest) = command.split_at(command.find('\n').unwrap_or(command.len()));
+        let rest = self.take(&LINE, rest);
+        self.take(&WORD, &format!("{first}{rest}"))
+    }
+
+    fn take(&mut self, settings: &Regex, text: &str) -> String {
         let room = MOST_VALUES - self.0.len();
-        self.0.extend(SETTING.captures_iter(text).filter_map(|setting| secret(&setting)).take(room));
+        self.0.extend(settings.captures_iter(text).filter_map(|setting| secret(&setting)).take(room));
+        mask(settings, text)
     }
 
     pub fn learn_from_project(&mut self, directory: &Path) {
@@ -63,7 +78,7 @@ impl Values {
             {
                 let mut bytes = Vec::new();
                 let _ = file.take(LARGEST_FILE).read_to_end(&mut bytes);
-                self.learn(&String::from_utf8_lossy(&bytes));
+                self.take_from_file(&String::from_utf8_lossy(&bytes));
             }
         }
     }
@@ -85,7 +100,7 @@ fn secret(setting: &Captures<'_>) -> Option<String> {
         (true, true) => 8,
         _ => 12,
     };
-    (shortest..4096).contains(&value.len()).then(|| value.to_owned())
+    ((shortest..4096).contains(&value.len()) && value != MASK).then(|| value.to_owned())
 }
 
 pub struct Masker(Vec<String>);

@@ -7,7 +7,7 @@ use super::{
     calls::{Call, EACH_END, Purpose, Status},
     dotenv,
     excerpt::clip,
-    requests::Requests,
+    requests::{Requests, is_brief},
 };
 use crate::session::{Entry, Role};
 
@@ -76,6 +76,10 @@ impl Facts {
         match entry.role {
             Role::ToolCall => return self.called(entry),
             Role::ToolResult => return self.returned(&entry),
+            Role::User if is_brief(&entry.text) => {
+                self.requests.inherit(&entry.text);
+                return self.happened(Event::Said(Role::Notice, clip(&entry.text, EACH_END)));
+            }
             Role::User => self.requests.said(&entry.text),
             Role::Assistant => push_bounded(&mut self.replies, clip(&entry.text, EACH_END), 3),
             Role::Notice => {
@@ -102,12 +106,9 @@ impl Facts {
             return self.happened(Event::Said(Role::ToolResult, clip(output, EACH_END)));
         };
         let call = self.open[at].clone();
-        let output = if call.touches_dotenv {
-            self.dotenv.learn(output);
-            &dotenv::mask_settings(output)
-        } else {
-            output
-        };
+        let status =
+            if status == Status::Done && call.is_silent_on_success { Status::Exited(0) } else { status };
+        let output = if call.touches_dotenv { &self.dotenv.take_from_file(output) } else { output };
         if status != Status::Unknown {
             // A later run of a command tells what an earlier one that was cut off left open.
             let is_rerun = |other: &Call| call.purpose == Purpose::Command && other.text == call.text;

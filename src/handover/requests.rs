@@ -1,7 +1,8 @@
 //! What the user said, kept within a bound that rules and corrections are the last to feel.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::excerpt::{clip, has_rule};
@@ -52,7 +53,35 @@ pub fn is_filler(text: &str) -> bool {
     FILLERS.iter().any(|filler| filler.eq_ignore_ascii_case(bare))
 }
 
+/// The first message of a session that itself took work over. Most of it is not the user's words.
+pub fn is_brief(text: &str) -> bool {
+    let opens_as = |locale: &str, source: &str| {
+        text.starts_with(say!("brief.opening", locale = locale, source = source).trim_end())
+    };
+    text.starts_with("# ")
+        && ["en", "zh"].into_iter().any(|locale| opens_as(locale, "Codex") || opens_as(locale, "DSH"))
+}
+
 impl Requests {
+    /// Takes the goal, the rules and the last request of an earlier brief: its first blocks.
+    pub fn inherit(&mut self, brief: &str) {
+        let mut events = Parser::new(brief);
+        let mut seen = HashSet::new();
+        while let Some(event) = events.next() {
+            let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(speaker))) = event else { continue };
+            if &*speaker != "user" {
+                break;
+            }
+            let texts = events
+                .by_ref()
+                .map_while(|it| if let Event::Text(text) = it { Some(text.into_string()) } else { None });
+            let words: String = texts.collect();
+            if seen.insert(xxh3_64(words.as_bytes())) {
+                self.said(&words);
+            }
+        }
+    }
+
     pub fn said(&mut self, text: &str) {
         if is_filler(text) {
             return;

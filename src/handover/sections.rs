@@ -13,7 +13,7 @@ use super::{
 use crate::session::{Role, Session, ToolCall, Verdict};
 
 const LATEST_COMMANDS: usize = 12;
-const LATEST_UNKNOWN: usize = 10;
+
 const MOST_STATUS_LINES: usize = 60;
 
 pub struct Teller<'a> {
@@ -164,7 +164,7 @@ impl Teller<'_> {
             _ => self.code(&ToolCall::new(&call.tool, &self.masker.safe(&call.text)).to_string()),
         };
         match status {
-            Status::Done if call.purpose == Purpose::Command => format!("{what}: {}", self.word("finished")),
+            Status::Done if call.purpose == Purpose::Command => format!("{what}: {}", self.word("returned")),
             Status::Done => what,
             Status::Exited(code) => format!("{what}: {} {code}", self.word("exit")),
             Status::Failed => format!("{what}: {}", self.word("failed")),
@@ -197,7 +197,7 @@ impl Teller<'_> {
             |call: &&std::rc::Rc<Call>| !matches!(call.purpose, Purpose::Question | Purpose::Plan(_));
         let calls =
             self.facts.open.iter().filter(has_effect).map(|call| bullet(self.call(call, Status::Unknown)));
-        newest_first(calls).into_iter().take(LATEST_UNKNOWN).collect()
+        newest_first(calls)
     }
 
     fn directory(&self) -> Vec<Item> {

@@ -81,7 +81,13 @@ fn a_rollout_reads_the_same_however_it_was_saved() {
         };
         let text = rollout.text();
         let (crlf, blank) = (text.replace('\n', "\r\n"), format!("\n{}", text.replace('\n', "\n\n")));
-        for saved in [format!("\u{feff}{text}"), crlf, blank, rollout.rows.iter().map(respaced).collect()] {
+        for saved in [
+            format!("\u{feff}{text}"),
+            crlf,
+            blank,
+            text.trim_end().to_owned(),
+            rollout.rows.iter().map(respaced).collect(),
+        ] {
             let home = Home::new();
             write(&rollout.path(&home), saved.as_bytes());
             let session = listed(&home, "s");

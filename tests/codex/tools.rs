@@ -66,11 +66,18 @@ fn a_long_command_is_followed_through_its_polls() {
         .output("c", running(7))
         .call("d", "write_stdin", json!({"session_id": 7, "chars": ""}))
         .output("d", "Process exited with code 101\nOutput:\nerror[E0308]")
+        .script("quiet", "text((await tools.exec_command({cmd: 'slow test'})).output)")
+        .output("quiet", script_output("completed", &["collecting"]))
+        .item("CommandExecution", json!({"id": "late", "command": ["sh", "-c", "slow test"], "exit_code": 2}))
         .call("e", "exec_command", json!({"cmd": "flaky"}))
         .turn("Go on with it", "Trying again.")
         .command("flaky", 0, "")
         .save(&home);
     let brief = brief(&home, "s", 4000);
-    assert_has(section(&brief, "Latest commands"), &["`cargo build`: exit code 101", "E0308"], &["wait"]);
+    assert_has(
+        section(&brief, "Latest commands"),
+        &["`cargo build`: exit code 101", "E0308", "`slow test`: exit code 2"],
+        &["wait"],
+    );
     assert_has(section(&brief, "Outcome unknown"), &["npm run dev"], &["cargo", "flaky"]);
 }

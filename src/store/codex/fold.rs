@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    data::{self, Header, Said, TokenCount, TurnContext, Usage},
+    data::{self, Said, TokenCount, TurnContext, Usage},
+    header::Header,
     row::{Row, Type},
     turns::Turns,
 };
@@ -23,6 +24,7 @@ pub struct RolloutFold {
     pub header: Option<Header>,
     pub damage: Option<Damage>,
     pub rows: u64,
+    pub bytes: u64,
     next_ordinal: u64,
     pub turns: Turns,
     pub first_prompt: Option<String>,
@@ -47,6 +49,7 @@ struct Unread {
 
 impl Fold for RolloutFold {
     fn rows(&mut self, bytes: &[u8], _: Encoding, _: bool) {
+        self.bytes += bytes.len() as u64;
         for line in frames::lines(bytes).filter(|line| !line.trim_ascii().is_empty()) {
             let row = Row::parse(line);
             if row.and_then(|row| self.row(&row).filter(|()| !row.follows_stump)).is_none() {
@@ -100,7 +103,8 @@ impl RolloutFold {
             Type::TurnAborted => self.turns.aborted(),
             Type::RolledBack => self.turns.undo(row.read::<data::RolledBack>()?.num_turns),
             Type::Prompt => self.prompt(row, &row.read::<Said>()?.prompt()),
-            Type::Reply | Type::Reasoning | Type::AgentReport => self.turns.worked(false),
+            Type::Reply => self.turns.spoke(),
+            Type::Reasoning | Type::AgentReport => self.turns.worked(false),
             Type::ProposedPlan => self.turns.worked(true),
             Type::Call => self.turns.called(row),
             Type::Output => self.turns.returned(row),

@@ -8,7 +8,7 @@ use std::{
 use jiff::civil::DateTime;
 use walkdir::WalkDir;
 
-use super::data::Base;
+use super::header::Base;
 use crate::store::{Problem, frames::Encoding};
 
 pub const FOLDERS: [&str; 2] = ["sessions", ARCHIVE];

@@ -5,6 +5,7 @@ mod data;
 mod describe;
 mod entries;
 mod fold;
+mod header;
 mod holders;
 mod layout;
 mod outcome;

@@ -22,6 +22,12 @@ pub enum State {
     Interrupted,
 }
 
+impl State {
+    pub fn is_final(&self) -> bool {
+        !matches!(self, Self::Running(_) | Self::Interrupted)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     pub state: State,
@@ -74,10 +80,6 @@ impl Outcome {
                 .or(after("Script terminated").map(|_| State::Interrupted))
         })?;
         Some(Self { state, text: text[at + "\nOutput:".len()..].trim_start_matches('\n').to_owned() })
-    }
-
-    pub fn is_final(&self) -> bool {
-        !matches!(self.state, State::Running(_) | State::Interrupted)
     }
 
     pub fn failed(&self) -> bool {

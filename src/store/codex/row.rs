@@ -1,6 +1,6 @@
 //! Says what a line of a rollout is, in any of Codex's four generations, without reading its body.
 
-use std::sync::LazyLock;
+use std::{fs::File, ops::Range, os::unix::fs::FileExt, sync::LazyLock};
 
 use memchr::memmem::Finder;
 use serde::Deserialize;
@@ -130,6 +130,16 @@ impl<'a> Row<'a> {
     pub fn is_bare(&self) -> bool {
         self.timestamp.is_none()
     }
+}
+
+/// The bytes behind a plain file's last line break, if they are a whole row, as an editor leaves it.
+pub fn unended(file: &File, range: Range<u64>) -> Option<Vec<u8>> {
+    const LONGEST: u64 = 16 << 20;
+    let length = range.end.checked_sub(range.start).filter(|length| *length <= LONGEST)?;
+    let mut line = vec![0; length as usize];
+    file.read_exact_at(&mut line, range.start).ok()?;
+    line.push(b'\n');
+    serde_json::from_slice::<&RawValue>(&line).is_ok().then_some(line)
 }
 
 pub fn parse_time(text: &[u8]) -> Option<Millis> {

@@ -5,6 +5,7 @@ use std::{
     fs,
     io::{self, BufRead, BufReader},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use rayon::prelude::*;
@@ -15,11 +16,18 @@ use super::{
     fold::RolloutFold,
     holders,
     layout::{self, Rollout},
+    row,
 };
 use crate::{
     platform,
     session::{Session, text},
-    store::{self, OnProgress, Problem, Scan, Scanner, Watched, cache::Cache, json, pass::Stamp},
+    store::{
+        self, OnProgress, Problem, Scan, Scanner, Watched,
+        cache::Cache,
+        frames::Encoding,
+        json,
+        pass::{Fold, Pass, Stamp},
+    },
 };
 
 pub struct CodexScanner {
@@ -77,6 +85,7 @@ impl CodexScanner {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound && !rollout.path.is_symlink() => return,
             Err(_) => {}
         }
+        let reading = reading.map(|pass| with_unended_row(&rollout.path, &pass).unwrap_or(pass));
         self.rollouts.push((rollout, reading));
     }
 
@@ -112,7 +121,7 @@ impl Scanner for CodexScanner {
         let readings = store::in_order_of_need(&rollouts, |rollout| {
             let reading = self.read(rollout);
             // A history that spans files can be told only when all are read.
-            let stands_alone = |header: &super::data::Header| header.base.is_none();
+            let stands_alone = |header: &super::header::Header| header.base.is_none();
             if let Some(report) = on_progress
                 && reading.as_ref().is_ok_and(|pass| pass.fold.header.as_ref().is_some_and(stands_alone))
             {
@@ -154,6 +163,17 @@ impl Scanner for CodexScanner {
     fn save(&mut self) {
         self.cache.save();
     }
+}
+
+/// For show only: the pass that is kept must go on from the last line break.
+fn with_unended_row(path: &Path, pass: &Pass<RolloutFold>) -> Option<Arc<Pass<RolloutFold>>> {
+    let rest = Some(pass.fold.bytes..pass.stamp.size)
+        .filter(|it| !it.is_empty() && pass.encoding == Encoding::Plain)?;
+    let line = row::unended(&platform::open_regular(path).ok()?.0, rest)?;
+    let mut pass = pass.clone();
+    pass.fold.rows(&line, Encoding::Plain, true);
+    pass.fold.settle();
+    Some(Arc::new(pass))
 }
 
 /// A thread's last name wins.

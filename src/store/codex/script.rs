@@ -78,7 +78,7 @@ impl<'a> Script<'a> {
                 self.rest = rest;
                 raw.into()
             }),
-            _ if self.take("{") => Some(self.object(depth)),
+            _ if self.take("{") => return self.object(depth),
             _ if self.take("[") => Some(self.array(depth)),
             _ => {
                 let word = self.word();

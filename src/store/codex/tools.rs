@@ -29,7 +29,8 @@ struct Asked {
     what: What,
     handle: Option<String>,
     has_item: bool,
-    is_over: bool,
+    /// What its last result said.
+    told: Option<State>,
 }
 
 #[derive(PartialEq)]
@@ -70,7 +71,7 @@ impl Tools {
                 what: What::of(&step),
                 handle: None,
                 has_item: false,
-                is_over: false,
+                told: None,
             });
         }
         entries
@@ -96,7 +97,8 @@ impl Tools {
         let outcome =
             Outcome { state, text: ran.aggregated_output.as_deref().map_or_else(streams, Into::into) };
         let fits = |asked: &Asked| {
-            let awaited = asked.what != What::Patch || !asked.is_over;
+            // A script can return while its command runs on, and then the item is the news.
+            let awaited = !asked.is_over() || matches!(asked.told, Some(State::Exited(_)));
             !asked.has_item && (asked.id == *ran.id || asked.in_script && asked.what == what && awaited)
         };
         // The newest call that fits, as an older one may have been killed; in it, the first step.
@@ -116,7 +118,7 @@ impl Tools {
         let mut steps: Vec<_> = self.recent.iter_mut().filter(|asked| asked.call == call).collect();
         let parts = output.parts();
         let script_failed = parts.first().is_some_and(|first| first.starts_with("Script failed"));
-        if !steps.is_empty() && steps.iter().all(|asked| asked.is_over) && !script_failed {
+        if !steps.is_empty() && steps.iter().all(|asked| asked.is_over()) && !script_failed {
             return Vec::new();
         }
         let mut parts = parts.iter().map(|part| Outcome::read(part));
@@ -126,7 +128,7 @@ impl Tools {
             whole.text += if whole.text.is_empty() { "" } else { "\n" };
             whole.text += &part.text;
         }
-        if steps.iter().all(|asked| asked.is_over) {
+        if steps.iter().all(|asked| asked.is_over()) {
             return vec![result_entry(&format!("{call}#"), whole)];
         }
         // A script that printed a result for each of its commands has told how each came out.
@@ -136,7 +138,7 @@ impl Tools {
         let mut entries = Vec::new();
         for asked in &mut steps {
             let own = if matches!(asked.what, What::Command(_)) { results.next() } else { None };
-            if asked.is_over {
+            if asked.is_over() {
                 continue;
             }
             let mut outcome = own.unwrap_or_else(|| Outcome {
@@ -155,16 +157,20 @@ impl Tools {
 }
 
 impl Asked {
+    fn is_over(&self) -> bool {
+        self.told.as_ref().is_some_and(State::is_final)
+    }
+
     fn settle(&mut self, outcome: Outcome) -> Option<Entry> {
-        if self.is_over {
+        if self.is_over() {
             return None;
         }
-        self.is_over = outcome.is_final();
+        let is_old_news = self.told.replace(outcome.state.clone()).as_ref() == Some(&outcome.state);
         if let State::Running(handle) = &outcome.state {
-            let polled = self.handle.replace(handle.clone()).is_some();
-            if polled && outcome.text.trim().is_empty() {
-                return None;
-            }
+            self.handle = Some(handle.clone());
+        }
+        if is_old_news && outcome.text.trim().is_empty() {
+            return None;
         }
         Some(result_entry(&self.id, outcome))
     }

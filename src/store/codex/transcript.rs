@@ -8,10 +8,11 @@ use std::{
 };
 
 use super::{
-    data::{Header, RolledBack},
+    data::RolledBack,
     entries::Entries,
+    header::Header,
     layout::{self, Chain, Rollout},
-    row::{Row, Type},
+    row::{self, Row, Type},
 };
 use crate::{
     platform,
@@ -77,7 +78,11 @@ impl Part {
         let mut pieces = reader.read(&file, encoding, start..size);
         let mut next = Place { offset: first + start, row: 0 };
         while let Some(piece) = pieces.next_piece()? {
-            let Piece::Rows { bytes, .. } = piece else { continue };
+            let bytes = match piece {
+                Piece::Rows { bytes, .. } => bytes,
+                Piece::Torn(at) if !self.is_packed() => &row::unended(&file, at..size).unwrap_or_default(),
+                _ => continue,
+            };
             for line in frames::lines(bytes) {
                 let place = next;
                 next = if self.is_packed() {

@@ -89,6 +89,11 @@ impl Turns {
         turn.answered = answered;
     }
 
+    /// Whether the reply was the last word shows in its other row, which may come before or after.
+    pub fn spoke(&mut self) {
+        self.worked(self.open.as_ref().is_some_and(|turn| turn.answered));
+    }
+
     pub fn replied(&mut self, is_final: bool) {
         self.open.iter_mut().for_each(|turn| turn.answered = is_final);
     }
