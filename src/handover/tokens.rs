@@ -13,7 +13,7 @@ enum Class {
 /// a line break, so texts of whole lines cost together what they cost apart.
 pub fn estimate_tokens(text: &str) -> usize {
     let mut classes = text.chars().map(class).peekable();
-    let mut tokens = 0;
+    let (mut tokens, mut before) = (0, Class::Space);
     while let Some(first) = classes.next() {
         // A capital belongs to the word that it starts.
         let is_capitalised = first == Class::Upper && classes.peek() == Some(&Class::Lower);
@@ -22,8 +22,11 @@ pub fn estimate_tokens(text: &str) -> usize {
         tokens += match class {
             // No word is this long, and letters at random pair up at best.
             Class::Lower if length > 14 => (2 * length).div_ceil(3),
+            // Letters right behind digits or capitals are a key or a hash, and no word.
+            Class::Lower if matches!(before, Class::Digit | Class::Upper) => length.div_ceil(2),
             Class::Lower => length.div_ceil(4),
-            Class::Upper | Class::Digit => length.div_ceil(2),
+            Class::Upper => (2 * length).div_ceil(3),
+            Class::Digit => length.div_ceil(2),
             Class::Space => {
                 let joins = matches!(classes.peek(), Some(Class::Lower | Class::Upper));
                 (length - usize::from(joins)).div_ceil(4)
@@ -35,6 +38,7 @@ pub fn estimate_tokens(text: &str) -> usize {
             }
             Class::Other(c) => length * (c.len_utf8() - 1),
         };
+        before = class;
     }
     tokens
 }
