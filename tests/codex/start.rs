@@ -1,8 +1,9 @@
-use std::path::Path;
+use std::{path::Path, sync::mpsc, time::Duration};
 
 use dsh_revive::{
     lab::{Lab, Reply},
-    session::Verdict,
+    session::{Source, Verdict},
+    survey::{Change, Follower},
 };
 
 use crate::{
@@ -52,5 +53,29 @@ fn the_real_dsh_takes_the_work_over_and_a_second_hand_over_asks_first() {
     let passed_on = lab.model.requests_of(third["id"].as_str().unwrap()).remove(0);
     assert_eq!((passed_on.model, &passed_on.tools), ("deepseek-v4-pro".to_owned(), &request.tools));
     assert_eq!(lab.listed(&id)["handed_over_to"], third["id"]);
+
+    start(&["--yes", "--write", "--wait"]).exits(0).says("RESUME.md").says("Created").says("completed");
     assert_eq!(contents(&lab.setup.homes.codex), before);
+}
+
+#[test]
+fn the_list_follows_a_codex_home_from_before_it_exists() {
+    let (lab, (sender, changes)) = (Lab::new().unwrap(), mpsc::channel());
+    let _follower =
+        Follower::start(lab.setup.clone(), Source::Codex, move |change| drop(sender.send(change)));
+    let shows = |wanted: &[Verdict]| loop {
+        if let Change::All(scan) = changes.recv_timeout(Duration::from_secs(20)).unwrap()
+            && scan.sessions.iter().map(|it| it.verdict()).eq(wanted.iter().copied())
+        {
+            break;
+        }
+    };
+    shows(&[]);
+    let rollout = Rollout::new("s", lab.path()).turn("One", "1");
+    rollout.save(&lab);
+    shows(&[Verdict::Completed]);
+    let path = rollout.ask("Two").limit().save(&lab);
+    shows(&[Verdict::UsageLimit]);
+    std::fs::remove_dir_all(path.parent().unwrap()).unwrap();
+    shows(&[]);
 }
