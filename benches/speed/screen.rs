@@ -23,9 +23,13 @@ fn settled(subject: &Subject<'_>) -> Terminal {
     terminal
 }
 
-/// From now to the end of the first frame that shows these words.
-fn until_frame(terminal: &Terminal, began: Instant, words: &str) -> Duration {
-    terminal.frames.iter().find(|_| terminal.text().contains(words)).unwrap() - began
+/// From `began` to the end of the first frame whose text passes.
+fn until_frame(terminal: &Terminal, began: Instant, passes: fn(&str) -> bool) -> Duration {
+    let mut frames =
+        std::iter::repeat_with(|| terminal.frames.recv_timeout(Duration::from_secs(60)).unwrap());
+    let first = frames.find(|_| passes(&terminal.text())).unwrap();
+    // The screen may have been a frame ahead when it was read.
+    terminal.frames.try_iter().next().unwrap_or(first) - began
 }
 
 pub fn first_rows(homes: &Homes) {
@@ -39,7 +43,7 @@ pub fn first_rows(homes: &Homes) {
                 subject.forget();
             }
             let began = Instant::now();
-            until_frame(&open(&subject), began, "VERDICT")
+            until_frame(&open(&subject), began, |text| text.contains("VERDICT"))
         };
         let work = format!("first rows on screen, `many`, {}", if cached { "cached" } else { "no cache" });
         row(&work, (median((0..ROUNDS).map(once).collect()), theirs), "DSH's own list", "1/20");
@@ -79,8 +83,9 @@ pub fn transcript(homes: &Homes) {
             sleep(Duration::from_millis(200));
             terminal.frames.try_iter().for_each(drop);
             let began = Instant::now();
-            terminal.press("\r").stops_showing("VERDICT");
-            let took = until_frame(&terminal, began, "│ model");
+            let is_full =
+                |text: &str| !text.contains("VERDICT") && text.matches(char::is_alphabetic).count() > 300;
+            let took = until_frame(terminal.press("\r"), began, is_full);
             terminal.press("q").shows("VERDICT");
             took
         };

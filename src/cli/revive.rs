@@ -83,7 +83,9 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
             &choice,
         );
         let spared = named(&args.except)?;
-        plan.items.retain(|item| spared.iter().all(|it| it.id != item.session.id));
+        plan.items.retain(|item| {
+            spared.iter().all(|it| it.id != item.session.id && Some(&*it.id) != item.through())
+        });
         plan
     } else {
         Plan::of(named(&args.ids)?, &sessions, &choice)

@@ -72,7 +72,9 @@ impl Client {
     /// Uses a cookie from earlier, if the host still takes it.
     pub async fn resume(login: Login) -> Result<Self> {
         let client = Self { http: http(), login };
-        client.call_within::<Value>("agentPresets/list", json!({}), GREETING_TIMEOUT).await?;
+        let greeting =
+            tokio::time::timeout(GREETING_TIMEOUT, client.call::<Value>("agentPresets/list", json!({})));
+        greeting.await.map_err(|_| error!("host-silent", address = client.address()))??;
         Ok(client)
     }
 
@@ -93,15 +95,6 @@ impl Client {
     }
 
     pub async fn call<T: DeserializeOwned>(&self, method: &str, args: Value) -> Result<T> {
-        self.call_within(method, args, CALL_TIMEOUT).await
-    }
-
-    async fn call_within<T: DeserializeOwned>(
-        &self,
-        method: &str,
-        args: Value,
-        timeout: Duration,
-    ) -> Result<T> {
         #[derive(Deserialize)]
         struct Reply {
             result: Outcome,
@@ -114,7 +107,7 @@ impl Client {
         let id = uuid::Uuid::new_v4().to_string();
         let envelope =
             json!({"type": "client-request", "rpcId": id, "method": method, "payload": {"args": args}});
-        let (status, body) = self.post(method, &envelope, timeout).await?;
+        let (status, body) = self.post(method, &envelope, CALL_TIMEOUT).await?;
         tracing::debug!(method, %status, bytes = body.len(), "called the host");
         if status == StatusCode::NOT_FOUND {
             return Err(error!("host-too-old", method = method));

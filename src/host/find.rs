@@ -60,10 +60,13 @@ pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
             return Ok(Found::Host(client));
         }
     }
-    if let Some(login) = Login::load(setup)
-        && let Ok(client) = Client::resume(login).await
-    {
-        return Ok(Found::Host(client));
+    if let Some(login) = Login::load(setup) {
+        match Client::resume(login).await {
+            Ok(client) => return Ok(Found::Host(client)),
+            // A host that has hung is still there, and neither a login nor a rival would help.
+            Err(error) if error.is("host-silent") => return Err(error),
+            Err(_) => {}
+        }
     }
     if refused_on.is_some() {
         return Ok(Found::NeedsLogin(refused_on));

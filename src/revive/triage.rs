@@ -1,6 +1,8 @@
 //! What `watch` revives by itself, and when. Everything here follows from the logs and the journal,
 //! so a restart of `watch` forgets nothing.
 
+use std::collections::HashMap;
+
 use crate::{
     session::{Ending, Failure, Millis, Readiness, Session, Verdict, time},
     state::{Config, journal::History},
@@ -31,10 +33,17 @@ pub fn triage<'a>(sessions: &'a [Session], history: &History, config: &Config, n
         children.chain([session]).map(|it| history.fruitless_revives(it).count()).max().unwrap_or(0)
     };
     let mut triage = Triage::default();
-    let mut last_chances = Vec::new();
+    let (mut last_chances, refusals) = (Vec::new(), refusals(sessions));
     for session in sessions.iter().filter(|it| readiness.takes(it) && is_unattended_work(it)) {
         let tries = tries(session);
-        let due_at = retry_at(session, history, tries, config).max(provider_rests_until(session, sessions));
+        // Without this rest, each round would spend one more session's turn on the same dead key.
+        let refused_at = refusals
+            .get(&provider(session))
+            .copied()
+            .flatten()
+            .filter(|at| session.last_active_at < Some(*at));
+        let due_at = retry_at(session, history, tries, config)
+            .max(refused_at.map_or(0, |at| at.saturating_add(ACCOUNT_REST)));
         if tries >= MOST_TRIES {
             triage.given_up.push(session);
         } else if due_at > now {
@@ -45,6 +54,7 @@ pub fn triage<'a>(sessions: &'a [Session], history: &History, config: &Config, n
             triage.due.push(session);
         }
     }
+    triage.due.sort_by_key(|session| std::cmp::Reverse(session.last_active_at));
     // Sessions that died together twice take their last try alone. Then the one that kills the
     // host uses up only its own.
     let revived_and_running = |it: &Session| it.verdict() == Verdict::Running && tries(it) > 0;
@@ -71,18 +81,18 @@ fn retry_at(session: &Session, history: &History, tries: usize, config: &Config)
     refused_at.max(failed_at).map_or(0, |at| at.saturating_add(back_off))
 }
 
-/// Without this rest, each round would spend one more session's turn on the same dead key.
-fn provider_rests_until(session: &Session, all: &[Session]) -> Millis {
-    let provider = |it: &Session| it.model.as_ref().map(|model| model.provider.clone());
-    let refused = all.iter().filter(|it| it.failure().is_some_and(Failure::is_account));
-    let ours = provider(session);
-    let refused_at = refused.filter(|it| provider(it) == ours).filter_map(|it| it.last_active_at).max();
-    // Any session that has got further since, this one included, shows that the account works.
-    let worked_since = |it: &Session| it.last_completed_at > refused_at && provider(it) == ours;
-    match refused_at {
-        Some(at) if session.last_active_at < refused_at && !all.iter().any(worked_since) => {
-            at.saturating_add(ACCOUNT_REST)
-        }
-        _ => 0,
+fn provider(session: &Session) -> Option<&str> {
+    session.model.as_ref().map(|model| &*model.provider)
+}
+
+/// When each provider last refused the account, unless a turn has completed on it since.
+fn refusals(sessions: &[Session]) -> HashMap<Option<&str>, Option<Millis>> {
+    let mut refusals = HashMap::new();
+    for session in sessions.iter().filter(|it| it.failure().is_some_and(Failure::is_account)) {
+        let latest = refusals.entry(provider(session)).or_default();
+        *latest = session.last_active_at.max(*latest);
     }
+    refusals
+        .retain(|name, at| !sessions.iter().any(|it| it.last_completed_at > *at && provider(it) == *name));
+    refusals
 }

@@ -2,11 +2,11 @@
 
 use dsh_revive::{
     host::own,
-    lab::{Lab, Reply, wait_until},
+    lab::{Lab, Reply},
     session::Verdict,
 };
 
-use crate::support::{BINARY, Place, contents, crash, prompts_seen, start_turn, terminal::Terminal};
+use crate::support::{Place, contents, crash, prompts_seen, start_turn, terminal::Terminal};
 
 #[test]
 fn six_killed_turns_stream_and_complete_after_a_r_y() {
@@ -122,32 +122,4 @@ fn an_approval_shows_the_whole_command_and_enter_alone_decides_nothing() {
         .shows("Allow once")
         .press("j\r");
     assert!(tool_result(&lab, &id).contains("approved"));
-}
-
-#[test]
-fn the_demo_revives_for_real_without_bubblewrap_and_leaves_nothing() {
-    dsh_revive::lab::install_dsh(dsh_revive::lab::PINNED_DSH).unwrap();
-    let scratch = tempfile::tempdir().unwrap();
-    let mut demo = std::process::Command::new(BINARY);
-    demo.arg("demo").envs(std::env::vars_os().filter(|(name, _)| name == "HOME" || name == "XDG_CACHE_HOME"));
-    let mut terminal = Terminal::run(demo.env("PATH", "/no/programs").env("TMPDIR", scratch.path()), 120, 36);
-    terminal
-        .shows("8 are ready")
-        .press("ary")
-        .shows("has a question")
-        .shows("1 waits for you")
-        .press("i")
-        .shows("Stockholm")
-        .press("\r")
-        .shows("8 revived");
-    let family = dsh_revive::platform::family(terminal.pid());
-    assert_eq!(
-        terminal.press("q").shows("scratch home is deleted").shows("leaves out its shell task").exit_code(),
-        0
-    );
-    assert!(family.len() > 1 && std::fs::read_dir(scratch.path()).unwrap().next().is_none());
-    wait_until("its processes to end", || {
-        family.iter().all(|pid| !dsh_revive::platform::is_alive(*pid)).then_some(())
-    })
-    .unwrap();
 }

@@ -4,5 +4,11 @@
 mod support;
 
 mod frames;
+mod installed;
 mod journeys;
+mod rescues;
+#[allow(dead_code)]
+#[path = "../codex/rollout.rs"]
+mod rollout;
+mod soak;
 mod terminal;

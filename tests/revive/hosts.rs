@@ -5,11 +5,12 @@ use std::{io::Write, net::TcpListener};
 use dsh_revive::{
     host::Login,
     lab::{Lab, Reply},
+    platform::{self, Signal},
     session::Verdict,
 };
 use secrecy::ExposeSecret;
 
-use crate::support::{Home, Place, Ran, contents, crash, log::Log, start_turn};
+use crate::support::{BINARY, Home, Place, Ran, contents, crash, log::Log, start_turn};
 
 #[test]
 fn a_host_that_we_cannot_log_in_to_is_asked_for_and_never_rivalled() {
@@ -122,4 +123,22 @@ fn a_server_that_is_not_dsh_and_a_missing_dsh_are_named() {
         .unwrap()
         .into();
     busy.exits(2).says("is taken");
+}
+
+#[test]
+fn a_host_that_has_hung_is_named_and_a_full_disk_sends_nothing() {
+    let lab = Lab::new().unwrap();
+    let id = &crash(&lab, 1)[0];
+    let host = lab.start_host().unwrap();
+    lab.run(&["host", "connect", host.launch_url()]).exits(0);
+    platform::signal(host.pid, Signal::STOP);
+    lab.run(&["host", "start"]).exits(2).says("does not answer");
+    platform::signal(host.pid, Signal::CONT);
+
+    // No file may grow, as on a full disk, so the intent cannot be written.
+    let mut full = lab.command("sh");
+    full.args(["-c", "trap '' XFSZ; ulimit -f 0; exec \"$0\" revive \"$1\"", BINARY, id]);
+    Ran::from(full.output().unwrap()).exits(2).says("free space");
+    assert_eq!(lab.model.requests().len(), 1);
+    lab.run(&["revive", id, "--wait"]).exits(0);
 }

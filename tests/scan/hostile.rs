@@ -1,6 +1,14 @@
 //! Whatever is in a home, the scan ends, names the trouble, and lists the rest.
 
-use std::{fs, io::Write, os::unix::fs::symlink, process::Command};
+use std::{
+    fs,
+    io::Write,
+    os::unix::{
+        fs::{MetadataExt, symlink},
+        process::CommandExt,
+    },
+    process::Command,
+};
 
 use serde_json::{Value, json};
 
@@ -164,4 +172,26 @@ fn escapes_bidi_marks_and_keys_in_a_log_never_reach_the_terminal() {
         );
         assert!(!home.run(&[args, &["--json"]].concat()).stdout.contains("0123456789"));
     }
+}
+
+#[test]
+fn a_read_only_home_is_listed_and_a_forbidden_log_is_a_row() {
+    let home = Home::new();
+    Log::new("healthy").ask("Go").save(&home);
+    let forbidden = Log::new("forbidden").ask("Go").save(&home);
+    let binary = home.user().join("dsh-revive");
+    let run = |program: &str, args: &[&std::ffi::OsStr]| {
+        assert!(Command::new(program).args(args).status().unwrap().success())
+    };
+    run("cp", &[BINARY.as_ref(), binary.as_ref()]);
+    run("chmod", &["-R".as_ref(), "a=rx".as_ref(), home.user().as_ref()]);
+    run("chmod", &["0".as_ref(), forbidden.as_ref()]);
+    let mut list = Command::new(binary);
+    // Root may read anything.
+    if home.user().metadata().unwrap().uid() == 0 {
+        list.uid(65534);
+    }
+    let ran = Ran::from(list.arg("list").env_clear().env("HOME", home.user()).output().unwrap());
+    run("chmod", &["-R".as_ref(), "u=rwx".as_ref(), home.user().as_ref()]);
+    ran.exits(0).says("killed-mid-turn").says("Permission denied");
 }

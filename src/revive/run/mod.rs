@@ -113,6 +113,7 @@ impl Run<'_> {
         if setup.config.max_running.is_some() {
             self.running_elsewhere = self.count_running_elsewhere().await;
         }
+        let mut only_words = false;
         loop {
             if stop_sending.is_cancelled() {
                 self.pacer.halt(error!("stopped"));
@@ -124,7 +125,9 @@ impl Run<'_> {
                 }
                 self.take_up_lost(&shared, &client, &mux).await;
             }
-            self.start_what_may(&shared, &client, &mux);
+            if !std::mem::take(&mut only_words) {
+                self.start_what_may(&shared, &client, &mux);
+            }
             let waiting = self.any(|row| matches!(row.state, State::Waiting));
             if !waiting && !self.any(|row| matches!(row.state, State::Restoring | State::Sent)) {
                 lock = None;
@@ -134,7 +137,10 @@ impl Run<'_> {
             }
             tokio::select! {
                 biased;
-                Some((row, update)) = heard.recv() => self.hear(row, update),
+                Some((row, update)) = heard.recv() => {
+                    only_words = matches!(update, Update::Text(_) | Update::Reasoning(_));
+                    self.hear(row, update);
+                }
                 Some(joined) = self.tries.join_next() => {
                     let mut next = Some(joined);
                     // A dead host ends every try at once, and they are taken up together.

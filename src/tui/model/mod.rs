@@ -43,8 +43,10 @@ pub struct App {
     pub search: Search,
     pub pane: Pane,
     pub preview: Option<Preview>,
-    /// The session, and the state of it, whose preview was last asked for.
-    pub previewed: Option<(String, u64, Option<u32>, bool)>,
+    /// The session whose preview was last asked for, and the size of its log then.
+    pub previewed: Option<(String, u64)>,
+    /// The journal or a pause record may have news of it that its log does not show.
+    pub preview_is_stale: bool,
     /// The doctor's word on the session that was last previewed with damage.
     pub explained: Option<(String, Vec<String>)>,
     pub detail_scroll: usize,
@@ -116,6 +118,7 @@ impl App {
             pane: Pane::List,
             preview: None,
             previewed: None,
+            preview_is_stale: false,
             detail_scroll: 0,
             live: Live::default(),
             host: HostState::Looking,

@@ -80,12 +80,13 @@ impl App {
         self.list_mut().scroll_into(height);
         self.settle_transcript();
         let Some(session) = self.current().filter(|_| matches!(self.screen, Screen::List)) else { return };
-        let state = (session.id.clone(), session.bytes, session.holder, session.paused);
-        if self.previewed.as_ref() != Some(&state) {
+        let state = Some((session.id.clone(), session.bytes));
+        // Damage is explained with each preview, which reads the whole log.
+        if self.previewed != state || (self.preview_is_stale && session.damage.is_none()) {
+            let has_moved = self.previewed.as_ref().is_none_or(|(id, _)| *id != session.id);
             self.effects.push(Effect::Preview(Box::new(session.clone())));
-            if self.previewed.replace(state.clone()).is_none_or(|before| before.0 != state.0) {
-                self.detail_scroll = 0;
-            }
+            self.detail_scroll = if has_moved { 0 } else { self.detail_scroll };
+            (self.previewed, self.preview_is_stale) = (state, false);
         }
     }
 
@@ -113,6 +114,7 @@ impl App {
                         self.dsh.sessions.iter().filter(|it| it.paused).map(|it| &it.id).collect();
                     self.live.rows.iter_mut().for_each(|row| row.is_paused = paused.contains(&&row.id));
                 }
+                self.preview_is_stale |= source == self.tab;
                 self.follow_transcript();
             }
         }
@@ -121,13 +123,7 @@ impl App {
     fn on_batch(&mut self, event: revive::Event) {
         match event {
             revive::Event::Session { update: Update::Warning(error), .. } => self.toast(error.message, true),
-            revive::Event::Session { id, update } => {
-                // The journal has news of it that its log does not show.
-                if matches!(update, Update::Done(_)) {
-                    self.previewed.take_if(|previewed| previewed.0 == id).inspect(|_| self.detail_scroll = 0);
-                }
-                self.live.update(&id, update, self.now);
-            }
+            revive::Event::Session { id, update } => self.live.update(&id, update, self.now),
             revive::Event::Notice(Notice::StartedHost(address)) => {
                 (self.live.started_host, self.live.notice) = (Some(address), None);
             }
