@@ -1,15 +1,25 @@
 //! Diagnoses sessions against the rules of DSH, and against what the installed one can read.
 
-use std::{io, sync::Arc};
+use std::{
+    collections::HashMap,
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{
-    Diagnosis, Remedy, examine::Obstacle, installed::Installed, placement::Placement, salvage::Meter,
+    Diagnosis, FaultKind, Remedy, examine::Obstacle, header, installed::Installed, placement::Placement,
+    salvage::Meter,
 };
 use crate::{
     Result,
     session::{CURRENT_FORMAT, Damage, Session, text},
     state::Setup,
-    store::{dsh::layout, frames::Encoding, transcript::Progress},
+    store::{
+        dsh::{layout, row::Header},
+        frames::Encoding,
+        transcript::Progress,
+    },
 };
 
 /// Make one, and use it for every session of the home.
@@ -18,6 +28,8 @@ pub struct Doctor {
     pub(super) setup: Setup,
     pub(super) installed: Installed,
     encoding: Encoding,
+    /// The logs of each id that has more than one directory.
+    namesakes: HashMap<String, Vec<PathBuf>>,
 }
 
 impl Doctor {
@@ -27,7 +39,23 @@ impl Doctor {
         let root = setup.homes.sessions.clone();
         let logs = crate::off_thread(move || layout::discover(&root).0).await;
         let installed = Installed::find(setup, logs.iter().any(|log| log.format < CURRENT_FORMAT)).await;
-        Self { setup: setup.clone(), installed, encoding: layout::usual_encoding(logs.iter()) }
+        let mut namesakes = HashMap::<_, Vec<_>>::new();
+        logs.iter().for_each(|log| namesakes.entry(log.id()).or_default().push(log.path.clone()));
+        namesakes.retain(|_, paths| paths.len() > 1);
+        Self { setup: setup.clone(), installed, namesakes, encoding: layout::usual_encoding(logs.iter()) }
+    }
+
+    /// Another project's directory for the same id. Only the user can say which project is meant.
+    fn namesake(&self, own: &Header) -> Option<&Path> {
+        let is_rival = |path: &&PathBuf| {
+            header::read(path).is_some_and(|other| {
+                let home = |it: &Header| {
+                    layout::session_directory(&self.setup.homes.sessions, &it.id, it.cwd.as_deref())
+                };
+                path.starts_with(home(&other)) && home(&other) != home(own)
+            })
+        };
+        self.namesakes.get(&own.id)?.iter().find(is_rival)?.parent()
     }
 
     /// Reads the session's log afresh, and changes nothing. It blocks, and fails only if cancelled.
@@ -48,7 +76,7 @@ impl Doctor {
         let out_of_reach =
             |damage: Damage| without_repair(Remedy::Nothing, say!("reason.out-of-reach", damage = damage));
         let meter = Meter { progress, pass: 0, passes: if session.damage.is_some() { 2 } else { 1 } };
-        let placement = match Placement::of(&self.setup.homes, directory, self.encoding, meter) {
+        let mut placement = match Placement::of(&self.setup.homes, directory, self.encoding, meter) {
             Ok(Some(placement)) => placement,
             Ok(None) => return Ok(too_new(session.format)),
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {
@@ -59,14 +87,28 @@ impl Doctor {
             }
             Err(cause) => return Ok(out_of_reach(Damage::Inaccessible(cause.to_string()))),
         };
+        if let Some(other) = self.namesake(&placement.best.header) {
+            placement.best.findings.fault(FaultKind::Duplicate, 0, &other.to_string_lossy());
+            placement.best.obstacle = Some(Obstacle::TwoProjects);
+        }
         let (best, format) = (&placement.best, placement.best.header.version);
         if format > CURRENT_FORMAT {
             return Ok(too_new(format));
         }
         let faults = best.findings.faults();
         if let Some(obstacle) = best.obstacle {
-            let remedy = if obstacle == Obstacle::NoRows { Remedy::Nothing } else { Remedy::HandOver };
-            return Ok(Diagnosis { faults, ..without_repair(remedy, say!(format!("reason.{obstacle}"))) });
+            let remedy = match obstacle {
+                Obstacle::NoRows | Obstacle::Occupied | Obstacle::TwoProjects => Remedy::Nothing,
+                _ => Remedy::HandOver,
+            };
+            let mut reason = say!(format!("reason.{obstacle}"));
+            reason.extend(
+                faults
+                    .iter()
+                    .any(|it| it.kind.breaks_host())
+                    .then(|| say!("reason.move-out", path = directory.display())),
+            );
+            return Ok(Diagnosis { faults, ..without_repair(remedy, reason) });
         }
         let stranded = self.installed.cannot_migrate(format, best.findings.unmigratable.as_deref());
         let (remedy, reason) = match (placement.newer_format(), self.installed.lacks(format)) {
@@ -83,7 +125,7 @@ impl Doctor {
             format,
             bytes: session.bytes,
             archived: session.archived,
-            directory_gone: best.session.cwd.as_ref().is_some_and(|cwd| !std::path::Path::new(cwd).is_dir()),
+            directory_gone: best.session.cwd.as_ref().is_some_and(|cwd| !Path::new(cwd).is_dir()),
             ..best.session.clone()
         };
         let prompts = count!("kept.prompts", mended.user_messages + mended.work.waiting.len() as u64);

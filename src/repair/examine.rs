@@ -32,6 +32,10 @@ pub enum Obstacle {
     NoRows,
     NoDirectory,
     Tangled,
+    /// Its place holds another session's log.
+    Occupied,
+    /// Another project has a session with its id.
+    TwoProjects,
     StillDamaged,
 }
 

@@ -69,6 +69,7 @@ pub enum Change {
     UnreadableRow,
     OrphanRow,
     Compaction,
+    Goal,
     Character,
     StrayMember,
     OtherCopy,

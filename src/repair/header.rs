@@ -116,6 +116,17 @@ pub fn read(path: &Path) -> Option<Header> {
     Header::parse(&Source::open(path, named).ok()?.first_line().ok()?)
 }
 
+/// A project's name is lossy, but the file system may hold just one directory that it fits.
+fn only_directory_named(project: &str) -> Option<String> {
+    let name_of = |entry: &walkdir::DirEntry| layout::project_name(entry.path().to_str());
+    let leads_there = |entry: &walkdir::DirEntry| {
+        entry.file_type().is_dir() && project.starts_with(name_of(entry).trim_end_matches('-'))
+    };
+    let candidates = walkdir::WalkDir::new("/").min_depth(1).into_iter().filter_entry(leads_there).flatten();
+    let mut found = candidates.filter(|entry| name_of(entry) == project);
+    found.next().filter(|_| found.next().is_none())?.path().to_str().map(str::to_owned)
+}
+
 /// `None` if nothing says where the session worked, without which DSH cannot resume it.
 pub fn rebuild(
     home: &Path,
@@ -133,7 +144,8 @@ pub fn rebuild(
     let cached = |pointer| cached.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
     let neighbours = inside(project).flat_map(|other| inside(&other)).filter_map(|other| read(&other)?.cwd);
     let told = older.cwd.into_iter().chain(cached("/record/identity/cwd")).chain(clues.directories.clone());
-    let cwd = told.chain(neighbours).find(|cwd| project.ends_with(layout::project_name(Some(cwd))))?;
+    let cwd = told.chain(neighbours).find(|cwd| project.ends_with(layout::project_name(Some(cwd))));
+    let cwd = cwd.or_else(|| only_directory_named(project.file_name()?.to_str()?))?;
 
     let known = older.agent_preset.or(cached("/record/rows/agentPreset/val")).or(clues.preset.clone());
     let preset = known.clone().or(clues.guessed_preset().map(str::to_owned));

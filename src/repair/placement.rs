@@ -37,6 +37,10 @@ fn stamp(path: &Path) -> Option<Stamp> {
     fs::metadata(path).ok().map(|file| Stamp::of(&file))
 }
 
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 impl Placement {
     /// `None` if every log in the directory is of a newer format.
     pub fn of(
@@ -50,7 +54,10 @@ impl Placement {
         let mut copies = examine_newest(homes, &logs, meter)?;
         let Some(header) = copies.iter().map(|it| &it.header).find(|it| !it.id.is_empty()).cloned() else {
             let unplaced = copies.into_iter().max_by_key(|it| it.rows.len());
-            return Ok(unplaced.map(|best| {
+            return Ok(unplaced.map(|mut best| {
+                for (path, ..) in logs.iter().filter(|log| log.2 != encoding) {
+                    best.findings.fault(FaultKind::WrongEncoding, 0, &name_of(path));
+                }
                 let log = best.source.path.clone();
                 Self { best, encoding, log, rewrites: false, set_aside: Vec::new(), moves_to: None, seen }
             }));
@@ -69,7 +76,12 @@ impl Placement {
             let rank = (it.obstacle.is_none(), it.header.version, it.rows.len(), it.findings.is_sound());
             (rank, it.source.path == place_of(it))
         });
+        let is_stranger = |it: &Examined| {
+            !it.header.id.is_empty() && (&it.header.id, &it.header.cwd) != (&header.id, &header.cwd)
+        };
+        let is_occupied = copies.iter().any(is_stranger);
         let Some(mut best) = copies.pop() else { return Ok(None) };
+        best.obstacle = best.obstacle.or(is_occupied.then_some(Obstacle::Occupied));
         let (log, rows) = (place_of(&best), std::mem::take(&mut best.rows));
         let rewrites =
             !best.findings.is_sound() || best.source.path != log || best.source.encoding != encoding;
@@ -86,8 +98,7 @@ impl Placement {
         }
         let mut set_aside = Vec::new();
         for (path, format, named) in logs {
-            let (is_best, name) =
-                (path == best.source.path, path.file_name().unwrap_or_default().to_string_lossy());
+            let (is_best, name) = (path == best.source.path, name_of(&path));
             if format > CURRENT_FORMAT {
                 findings.change(Change::NewerLog, 1);
             } else if named != encoding {

@@ -3,26 +3,15 @@
 use std::{path::PathBuf, sync::Arc};
 
 use super::{
-    Check, Diagnosis, Doctor, Remedy,
-    backup::{self, Backup, Manifest},
-    examine::examine,
-    header,
+    Check, Diagnosis, Doctor, Remedy, header,
     placement::Placement,
-    salvage::{Meter, Source},
+    replace::{replace, write_draft},
+    restart::is_host_up,
     scratch::Scratch,
-    swap::{self, Draft, Lock, directory_of},
+    swap::Lock,
 };
 use crate::{
-    Error, Result,
-    host::{self, Found, own},
-    off_thread, platform,
-    session::{CURRENT_FORMAT, Session, Verdict},
-    state::{
-        Setup, files,
-        journal::{self, Action, Record},
-    },
-    store::transcript::Progress,
-    survey,
+    Error, Result, host::own, off_thread, session::CURRENT_FORMAT, store::transcript::Progress, survey,
 };
 
 /// DSH holds several times a log's decoded size in memory while it opens it.
@@ -31,18 +20,8 @@ const LARGEST_CHECKED: u64 = 256 << 20;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     pub set_aside_newer: bool,
-    /// Stop the host that we started, and start it again afterwards. See [`restart_for`].
+    /// Stop the host that we started, and start it again afterwards. See [`super::restart_for`].
     pub restart_host: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Restart {
-    NotNeeded,
-    /// The host is ours and idle, so stop, repair, start can be offered.
-    Offer,
-    /// The host is the user's, or at work. A session that it has loaded cannot be repaired yet.
-    ByUser,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -79,24 +58,6 @@ pub struct Outcome {
 pub struct Repaired {
     pub backup: PathBuf,
     pub check: Check,
-}
-
-async fn is_host_up(setup: &Setup, sessions: &[Session]) -> bool {
-    let holders = crate::revive::holders(sessions);
-    own::pid(setup).is_some() || !matches!(host::find(setup, &holders).await, Ok(Found::Nothing))
-}
-
-/// Whether these repairs need a host to restart. `sessions` is every session of the home.
-pub async fn restart_for(setup: &Setup, diagnoses: &[Diagnosis], sessions: &[Session]) -> Restart {
-    let needing: Vec<_> = diagnoses.iter().filter(|it| it.needs_restart()).map(|it| &it.session).collect();
-    if needing.is_empty() || !(needing.iter().any(|it| it.is_live()) || is_host_up(setup, sessions).await) {
-        return Restart::NotNeeded;
-    }
-    let ours = own::pid(setup).map(platform::family).unwrap_or_default();
-    let is_ours = |session: &Session| session.holder.is_some_and(|pid| pid == 0 || ours.contains(&pid));
-    let is_busy = |it: &Session| is_ours(it) && matches!(it.verdict(), Verdict::Running | Verdict::Paused);
-    let helps = !ours.is_empty() && needing.iter().any(|it| !it.is_live() || is_ours(it));
-    if helps && !sessions.iter().any(is_busy) { Restart::Offer } else { Restart::ByUser }
 }
 
 /// Repairs each session in turn. It fails only if the host cannot be stopped, before anything is done.
@@ -222,61 +183,4 @@ impl Job<'_> {
             Err(why) => Ok(Check::NotMade(why.message.clone())),
         }
     }
-}
-
-/// Writes the mended log beside the old one, and reads it back: a second repair must find nothing to do.
-fn write_draft(setup: &Setup, placement: &Placement, as_new: bool, progress: &Progress) -> Result<Draft> {
-    let Placement { best, log, encoding, .. } = placement;
-    let meter = Meter { progress, pass: 0, passes: 2 };
-    let draft =
-        Draft::write(log, |out| best.write(out, *encoding, as_new, meter)).map_err(Error::writing(log))?;
-    let read_back = Source::open(&draft.path, *encoding)
-        .and_then(|source| examine(&setup.homes.dsh, source, best.header.version, meter.next()))
-        .map_err(Error::reading(&draft.path))?;
-    match read_back.findings.faults().first() {
-        Some(fault) => Err(error!("repair-unsound", fault = fault)),
-        None if read_back.session.next_seq != best.session.next_seq => Err(error!("log-changed")),
-        None => Ok(draft),
-    }
-}
-
-fn replace(
-    setup: &Setup,
-    placement: &Placement,
-    mended: &Session,
-    draft: Option<Draft>,
-    mut locks: Vec<Lock>,
-    detail: &str,
-) -> Result<PathBuf> {
-    let directory = directory_of(&placement.log);
-    let manifest = Manifest {
-        rewritten: draft.is_some(),
-        moved_from: placement.moves_to.as_ref().map(|_| backup::relative(setup, directory)),
-        ..Manifest::new(setup, Action::Repair, mended, &placement.originals())
-    };
-    let backup = Backup::make(setup, manifest)?.folder;
-    let record = |stage, detail: &str| {
-        let link = Some(backup.to_string_lossy().into_owned());
-        setup.journal().append(&Record { link, ..Record::new(&mended.id, Action::Repair, stage, detail) })
-    };
-    // DSH before 0.1.5 takes no lock, so only the file itself shows a writer.
-    let unchanged = || if placement.is_current() { Ok(()) } else { Err(error!("log-changed")) };
-    let begun = record(journal::Stage::Intent, detail).and_then(|()| unchanged());
-    begun.inspect_err(|_| drop(std::fs::remove_dir_all(&backup)))?;
-    let swap = || {
-        if let Some(draft) = draft {
-            files::remove(&header::projection_cache(&setup.homes.dsh, &mended.id))?;
-            draft.commit()?;
-        }
-        placement.set_aside.iter().try_for_each(|file| swap::remove(file))?;
-        placement.set_aside.iter().for_each(|file| swap::remove_if_unused(directory_of(file)));
-        placement.moves_to.iter().try_for_each(|to| swap::move_directory(directory, to, &mut locks))
-    };
-    let swapped = swap();
-    // The intent is on record, and what happened to the log matters more than saying it twice.
-    let _ = match &swapped {
-        Ok(()) => record(journal::Stage::Ended, detail),
-        Err(why) => record(journal::Stage::Failed, &why.message),
-    };
-    swapped.map(|()| backup.clone())
 }

@@ -86,6 +86,9 @@ impl Mender {
             self.mended(FaultKind::Unpaired, Change::Call);
             let id = Some(label.clone()).filter(|id| !id.is_empty());
             let id = id.unwrap_or_else(|| self.new_id("call"));
+            if data.text("name").is_empty() {
+                data.set("name", UNKNOWN_TOOL);
+            }
             self.calls.held.push(Call::of(data, label, id));
             return None;
         };
@@ -127,7 +130,7 @@ impl Mender {
         let stand_in = ["forked", "interrupted"]
             .into_iter()
             .find(|cause| never_started && message.text("id").starts_with(&format!("{cause}-tool-result-")));
-        let has_moved = !self.findings.is_sound() && (self.next != self.at || call.id != label);
+        let has_moved = self.next != self.at || call.id != label;
         if let Some(cause) = stand_in.filter(|_| has_moved) {
             message.set("id", format!("{cause}-tool-result-{}-{}", call.id, self.next));
         }

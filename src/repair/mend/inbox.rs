@@ -7,9 +7,12 @@ use super::{
     Kept, Mender,
     surface::{APPEND, Role},
 };
-use crate::repair::{
-    findings::{Change, FaultKind},
-    object::Object,
+use crate::{
+    repair::{
+        findings::{Change, FaultKind},
+        object::Object,
+    },
+    session::CURRENT_FORMAT,
 };
 
 const TARGETS: [&str; 2] = ["next-turn", "next-step"];
@@ -29,8 +32,8 @@ pub struct Inbox {
 struct Message {
     id: String,
     json: String,
-    is_human: bool,
-    /// Rows have been lost since it came to where it is.
+
+    /// Rows have been lost since it was inserted.
     doubted: bool,
 }
 
@@ -41,6 +44,10 @@ impl Inbox {
 
     pub fn queued_before_hole(&self) -> u64 {
         self.lists[QUEUE].iter().flatten().take_while(|message| message.doubted).count() as u64
+    }
+
+    fn take_doubted(&mut self) -> Vec<Message> {
+        self.taken.drain(..).filter(|it| it.doubted && !it.id.is_empty()).collect()
     }
 
     /// The list and the place of a waiting message.
@@ -74,16 +81,15 @@ impl Mender {
         let is_empty = removed.is_empty();
         if count > 0 && &*data.text("outcome") != "canceled" {
             self.turns.has_claimed |= target == QUEUE;
-            self.inbox.taken.extend(removed.into_iter().map(|it| Message { doubted: false, ..it }));
+            self.inbox.taken.extend(removed);
         }
         let mut at = start;
         let inserted = data.retain_in("inserted", |message| {
             let id = message.text("id").into_string();
             let is_new = self.inbox.find(&id).is_none();
             if is_new {
-                let is_human = message.child("source").is_some_and(|it| &*it.text("kind") == "user");
                 self.inbox.lists[target]
-                    .insert(at, Some(Message { id, json: message.json(), is_human, doubted: false }));
+                    .insert(at, Some(Message { id, json: message.json(), doubted: false }));
                 at += 1;
             }
             changed |= !is_new;
@@ -125,19 +131,33 @@ impl Mender {
         self.inbox.taken.retain(|message| message.id != id);
     }
 
-    /// Logs again the prompts that were taken just before rows were lost.
+    /// Logs again the prompts that were taken just before rows were lost, and forgets the others.
     pub(super) fn restore_prompts(&mut self) {
-        if self.inbox.taken.iter().any(|message| message.doubted) {
+        let mut lost = self.inbox.take_doubted();
+        if !lost.is_empty() {
             self.need_step();
-        }
-        for message in
-            std::mem::take(&mut self.inbox.taken).into_iter().filter(|it| it.doubted && !it.id.is_empty())
-        {
             self.need_system_head();
-            self.mended(FaultKind::Unpaired, Change::Prompt);
-            let seq = self.add("user/message", message.json, APPEND);
-            self.push_node(seq, Role::User);
-            self.records.human_messages.extend(message.is_human.then_some(seq));
+            lost.extend(self.inbox.take_doubted());
         }
+        for message in lost {
+            let mut copy = Object::parse(&message.json).unwrap_or_default();
+            if self.header.version < CURRENT_FORMAT
+                || self.message_shape("user/message", "user", &mut copy).is_some()
+            {
+                let is_human = copy.child("source").is_some_and(|source| self.note_source(source));
+                self.mended(FaultKind::Unpaired, Change::Prompt);
+                let seq = self.add("user/message", copy.json(), APPEND);
+                self.push_node(seq, Role::User);
+                self.records.human_messages.extend(is_human.then_some(seq));
+            }
+        }
+    }
+
+    /// Runs `close`, and keeps in mind the prompts that the turn took but never logged. If its end is
+    /// a second DSH's, the live writer logged them, perhaps in rows that turn out to be lost.
+    pub(super) fn keeping_unseen(&mut self, close: impl FnOnce(&mut Self)) {
+        let unseen: Vec<_> = self.inbox.taken.extract_if(.., |message| !message.doubted).collect();
+        close(self);
+        self.inbox.taken.extend(unseen);
     }
 }

@@ -5,6 +5,7 @@
 
 mod calls;
 mod compaction;
+mod goals;
 mod inbox;
 mod migration;
 mod records;
@@ -57,11 +58,13 @@ pub struct Mender {
     time: Millis,
     /// Rows were lost or a branch began, and no turn has started soundly since.
     aftermath: bool,
+    /// That has happened at some point.
     has_holes: bool,
     seqs: seqs::Seqs,
     turns: turns::Turns,
     calls: calls::Calls,
     inbox: inbox::Inbox,
+    goals: goals::Goals,
     surface: surface::Surface,
     compaction: Option<compaction::Compaction>,
     records: records::Records,
@@ -88,6 +91,7 @@ impl Mender {
             turns: Default::default(),
             calls: Default::default(),
             inbox: Default::default(),
+            goals: Default::default(),
             surface: Default::default(),
             compaction: None,
         }
@@ -155,6 +159,7 @@ impl Mender {
             "compaction/prune" => self.shadow(data),
             "image/offload" => self.offload(data),
             "session/end-seed" => self.end_seed(data),
+            "goal/change" => self.goal_change(data),
             "llm/retry" => self.retry(data),
             "llm/retry-started" => self.retry_started(data),
             "session/title" => self.title(data),
@@ -244,7 +249,7 @@ impl Mender {
 
     /// The rows from here on are another writer's, who knew only the events before `seq`.
     pub fn begin_branch(&mut self, seq: u64) {
-        self.aftermath = true;
+        (self.aftermath, self.has_holes) = (true, true);
         self.close_turn();
         self.close_compaction();
         self.turns.forget_labels();

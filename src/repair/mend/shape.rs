@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Kept, Mender};
+use super::{Kept, Mender, surface::is_appended};
 use crate::{
     repair::{
         findings::{Change, FaultKind},
@@ -28,6 +28,10 @@ fn role_of(name: &str) -> Option<&'static str> {
     })
 }
 
+fn names_model(owner: &Object<'_>) -> bool {
+    !owner.text("provider").is_empty() && !owner.text("model").is_empty()
+}
+
 impl Mender {
     /// `None` if too little of the row is there to make sense of.
     pub(super) fn shape(&mut self, row: &Row<'_>, event: &mut Object<'_>) -> Kept {
@@ -49,7 +53,7 @@ impl Mender {
             self.findings.fault(FaultKind::UnknownEvent, self.at, &name);
             self.findings.change(Change::Ignorable, 1);
         }
-        if role.is_some() && !event.has("surfaceOp") {
+        if role.is_some() && event.child("surfaceOp").is_none() && !is_appended(event) {
             event.set("surfaceOp", "append");
             self.malformed(&name, Change::Field);
         }
@@ -60,6 +64,9 @@ impl Mender {
         match role {
             Some(role) if self.header.version == CURRENT_FORMAT => self.message_shape(&name, role, data),
             Some("tool") => data.child("message")?.child("source").map(drop),
+            _ if row.r#type == Type::RequestHeader => {
+                names_model(data.child("header")?.child("config")?).then_some(())
+            }
             _ if row.r#type == Type::TurnEnd => row.parse_data::<TurnEnd>().map(drop),
             _ if row.r#type == Type::Splice && self.header.version == CURRENT_FORMAT => {
                 data.list("inserted")?.iter_mut().for_each(|message| self.own_source(&name, message));
@@ -69,7 +76,7 @@ impl Mender {
         }
     }
 
-    fn message_shape(&mut self, name: &str, role: &str, data: &mut Object<'_>) -> Kept {
+    pub(super) fn message_shape(&mut self, name: &str, role: &str, data: &mut Object<'_>) -> Kept {
         if role == "assistant" && !data.is_list("stream") {
             data.set("stream", json!([]));
             self.malformed(name, Change::Field);
@@ -97,7 +104,7 @@ impl Mender {
         }
         let source = message.child("source")?;
         let is_sound = match (role, &*source.text("kind")) {
-            ("assistant", "model") => !source.text("provider").is_empty() && !source.text("model").is_empty(),
+            ("assistant", "model") => names_model(source),
             ("tool", "tool") | ("system", "system-prompt") => true,
             (role, kind) => role == "developer" && !kind.is_empty(),
         };

@@ -85,7 +85,7 @@ impl Surface {
 }
 
 pub fn is_appended(event: &Object<'_>) -> bool {
-    event.raw("surfaceOp").is_none_or(|op| op.starts_with('"')) && event.has("surfaceOp")
+    event.raw("surfaceOp") == Some(r#""append""#)
 }
 
 impl Mender {
@@ -121,13 +121,21 @@ impl Mender {
         self.prompt_logged(&message.text("id"));
         let mut is_human = false;
         if let Some(source) = message.child("source") {
-            is_human = &*source.text("kind") == "user";
+            is_human = self.note_source(source);
             if replaces && source.has("compactionId") {
                 self.need_compaction(source);
             }
         }
         self.records.human_messages.extend(is_human.then_some(self.next));
         self.surface_row(event, Role::User, claim)
+    }
+
+    /// Whether a person wrote the message that is about to be logged.
+    pub(super) fn note_source(&mut self, source: &mut Object<'_>) -> bool {
+        if &*source.text("kind") == "goal" {
+            self.goal_round(source);
+        }
+        &*source.text("kind") == "user"
     }
 
     /// A system or developer message.

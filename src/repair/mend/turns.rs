@@ -70,7 +70,7 @@ impl Mender {
     pub(super) fn turn_start(&mut self, data: &mut Object<'_>) -> Kept {
         let label = data.number("turn");
         // The oldest DSH began the next turn without ending one that a crash had cut off.
-        if self.header.version < 2 && self.turns.in_turn && !self.turns.in_step && self.findings.is_sound() {
+        if self.header.version < 2 && self.turns.in_turn && !self.turns.in_step && !self.aftermath {
             self.turns.in_turn = false;
         }
         self.make_way_for_turn(label);
@@ -87,7 +87,11 @@ impl Mender {
             return None;
         }
         self.enter_turn(label);
-        self.leave_turn();
+        if data.child("reason").is_some_and(|reason| &*reason.text("kind") == "interrupted") {
+            self.keeping_unseen(Self::leave_turn);
+        } else {
+            self.leave_turn();
+        }
         data.set("turn", self.turns.begun);
         Some(())
     }
@@ -161,9 +165,10 @@ impl Mender {
 
     /// Turns that were lost whole took queued prompts, whose text survives in the queue.
     fn make_way_for_turn(&mut self, label: Option<u64>) {
+        let last = self.turns.turn_label.or((self.turns.begun == 0).then_some(0));
+        self.restore_prompts();
         self.close_turn();
         self.cross_compaction();
-        let last = self.turns.turn_label.or((self.turns.begun == 0).then_some(0));
         let lost = label.zip(last).map_or(0, |(label, last)| label.saturating_sub(last).saturating_sub(1));
         for _ in 0..lost.min(self.inbox.queued_before_hole()) {
             self.add_turn(None);
