@@ -88,8 +88,8 @@ pub fn examine(home: &Path, mut source: Source, version: u32, meter: Meter<'_>) 
     let obstacle = obstacle.or(header_line.is_none().then_some(Obstacle::NoDirectory));
     let header_line = header_line.unwrap_or_default();
     let is_seeded = Object::parse(&header_line).is_some_and(|it| it.get("isSeeded") == Some(true));
-    hindsight.seed_marker_after =
-        (is_seeded && !clues.has_seed_marker).then(|| clues.last_inherited.unwrap_or(0));
+    let lost_after = if clues.has_seed_marker { u64::MAX } else { clues.last_inherited.unwrap_or(0) };
+    hindsight.seed_marker_after = is_seeded.then_some(lost_after);
     hindsight.ends_broken = broken_tail > 0;
     let mut examined = Examined {
         source,
@@ -105,7 +105,7 @@ pub fn examine(home: &Path, mut source: Source, version: u32, meter: Meter<'_>) 
         hindsight,
     };
     if obstacle.is_none() && examined.header.version <= CURRENT_FORMAT {
-        let needs_nothing = examined.findings.is_sound() && examined.hindsight.seed_marker_after.is_none();
+        let needs_nothing = examined.findings.is_sound() && is_seeded == clues.has_seed_marker;
         examined.rehearse(found.sound.filter(|_| needs_nothing), meter.next())?;
     }
     Ok(examined)

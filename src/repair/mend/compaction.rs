@@ -13,6 +13,8 @@ pub struct Compaction {
     has_summary: bool,
     /// A restart follows before it ends.
     is_abandoned: bool,
+    /// A turn has started or ended inside it, which only that restart makes good.
+    is_crossed: bool,
 }
 
 impl Mender {
@@ -29,7 +31,9 @@ impl Mender {
     }
 
     fn is_in_compaction(&self, named_by: &Object<'_>) -> bool {
-        self.compaction.as_ref().is_some_and(|open| open.start == self.start_for(named_by))
+        self.compaction
+            .as_ref()
+            .is_some_and(|open| !open.is_crossed && open.start == self.start_for(named_by))
     }
 
     pub(super) fn compaction_start(&mut self, data: &mut Object<'_>) -> Kept {
@@ -40,7 +44,12 @@ impl Mender {
         }
         data.set("turn", self.owner());
         let is_abandoned = self.hindsight.abandoned_compactions.contains(&self.at);
-        self.compaction = Some(Compaction { start: self.start_for(data), has_summary: false, is_abandoned });
+        self.compaction = Some(Compaction {
+            start: self.start_for(data),
+            has_summary: false,
+            is_abandoned,
+            is_crossed: false,
+        });
         Some(())
     }
 
@@ -50,7 +59,8 @@ impl Mender {
             let start = self.start_for(named_by);
             self.adjusted(Change::Boundary);
             self.add("compaction/start", &start, "");
-            self.compaction = Some(Compaction { start, has_summary: false, is_abandoned: false });
+            self.compaction =
+                Some(Compaction { start, has_summary: false, is_abandoned: false, is_crossed: false });
         }
     }
 
@@ -75,15 +85,25 @@ impl Mender {
 
     /// A turn is about to start or end.
     pub(super) fn cross_compaction(&mut self) {
-        if self.compaction.as_ref().is_some_and(|open| !open.is_abandoned) {
+        match &mut self.compaction {
+            Some(open) if open.is_abandoned => open.is_crossed = true,
+            _ => self.close_compaction(),
+        }
+    }
+
+    /// The restart that was to follow has been dropped, or could not be read.
+    pub(super) fn close_crossed_compaction(&mut self) {
+        if self.compaction.as_ref().is_some_and(|open| open.is_crossed) {
             self.close_compaction();
         }
     }
 
     pub(super) fn close_compaction(&mut self) {
-        let Some(Compaction { start: mut end, has_summary, .. }) = self.compaction.take() else { return };
+        let Some(Compaction { start: mut end, has_summary, is_crossed, .. }) = self.compaction.take() else {
+            return;
+        };
         self.adjusted(if has_summary { Change::Boundary } else { Change::Compaction });
-        if end["turn"] != self.owner() {
+        if is_crossed || end["turn"] != self.owner() {
             // Once its turn is over, only a restart can end it.
             self.add("session/end-seed", "{}", "");
             return;

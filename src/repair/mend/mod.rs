@@ -14,7 +14,7 @@ mod shape;
 mod surface;
 mod turns;
 
-use std::{borrow::Cow, collections::HashSet, fmt::Write};
+use std::{collections::HashSet, fmt::Write, ops::Range};
 
 use serde_json::{Value, json};
 
@@ -26,10 +26,7 @@ use super::{
 };
 use crate::{
     session::Millis,
-    store::dsh::{
-        peek,
-        row::{Header, Row, Type},
-    },
+    store::dsh::row::{Header, Row, Type},
 };
 
 /// What only a reader of the whole log can know.
@@ -37,7 +34,7 @@ use crate::{
 pub struct Hindsight {
     /// The seqs of compactions that a restart abandoned, which turns may cross.
     pub abandoned_compactions: HashSet<u64>,
-    /// For a fork that lost its marker: the seq after which it may go.
+    /// For a fork whose marker has yet to come: the seq after which a hole may stand for it.
     pub seed_marker_after: Option<u64>,
     /// The last bytes of the file are broken, so rows may be missing there.
     pub ends_broken: bool,
@@ -98,7 +95,7 @@ impl Mender {
     }
 
     pub fn take(&mut self, line: &[u8]) {
-        let (text, halves) = whole_characters(line);
+        let (text, halves) = shape::whole_characters(line);
         let Some((row, mut event)) = Row::parse(text.as_bytes()).zip(Object::parse(&text)) else {
             self.findings.fault(FaultKind::BadRow, self.expected, "");
             self.findings.change(Change::UnreadableRow, 1);
@@ -126,14 +123,22 @@ impl Mender {
             self.findings.change(Change::UnreadableRow, 1);
             return self.after_hole();
         }
-        if self.relate(&name, row.r#type, &mut event).is_some() {
+        let (claim, before) = (self.surface.claim.take(), self.next);
+        if self.relate(&name, row.r#type, &mut event, claim.clone()).is_some() {
             self.give(&mut event, &text, first..end.max(first + 1));
             self.time = row.time;
+        } else if self.next == before {
+            self.surface.claim = claim;
         }
     }
 
-    fn relate(&mut self, name: &str, r#type: Type, event: &mut Object<'_>) -> Kept {
-        let claim = self.surface.claim.take();
+    fn relate(
+        &mut self,
+        name: &str,
+        r#type: Type,
+        event: &mut Object<'_>,
+        claim: Option<Range<usize>>,
+    ) -> Kept {
         match r#type {
             Type::Unknown => return Some(()),
             Type::UserMessage => return self.user_message(event, claim),
@@ -174,7 +179,7 @@ impl Mender {
         }
     }
 
-    fn give(&mut self, event: &mut Object<'_>, line: &str, seqs: std::ops::Range<u64>) {
+    fn give(&mut self, event: &mut Object<'_>, line: &str, seqs: Range<u64>) {
         event.set(if event.has("seq0") { "seq0" } else { "seq" }, self.next);
         if event.is_edited() {
             self.blame();
@@ -266,6 +271,7 @@ impl Mender {
         }
         self.release_held_calls(false);
         self.restore_seed_marker();
+        self.close_crossed_compaction();
     }
 
     /// Where a v0 fork's own events start, after renumbering.
@@ -278,15 +284,4 @@ impl Mender {
     fn here(&self) -> Value {
         json!({"turn": self.turns.begun, "step": self.turns.steps})
     }
-}
-
-/// The line with U+FFFD in place of each half of a character, and how many there were.
-fn whole_characters(line: &[u8]) -> (Cow<'_, str>, u64) {
-    let mut text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed);
-    let mut count = u64::from(matches!(text, Cow::Owned(_)));
-    for at in peek::half_characters(text.as_bytes()).collect::<Vec<_>>() {
-        text.to_mut().replace_range(at..at + 6, r"\ufffd");
-        count += 1;
-    }
-    (text, count)
 }

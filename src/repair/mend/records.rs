@@ -54,6 +54,7 @@ impl Mender {
         self.compaction = None;
         if data.get("inherited") == Some(true) {
             self.records.begin_own();
+            self.hindsight.seed_marker_after = None;
         }
         Some(())
     }

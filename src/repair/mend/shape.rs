@@ -1,5 +1,7 @@
 //! What DSH asks of one row, whatever stands around it.
 
+use std::borrow::Cow;
+
 use serde_json::json;
 
 use super::{Kept, Mender, surface::is_appended};
@@ -11,6 +13,7 @@ use crate::{
     session::CURRENT_FORMAT,
     store::dsh::{
         data::TurnEnd,
+        peek,
         row::{Row, Type},
     },
 };
@@ -128,4 +131,15 @@ impl Mender {
         self.findings.fault(FaultKind::Malformed, self.at, name);
         self.findings.change(change, 1);
     }
+}
+
+/// The line with U+FFFD in place of each half of a character, and how many there were.
+pub fn whole_characters(line: &[u8]) -> (Cow<'_, str>, u64) {
+    let mut text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed);
+    let mut count = u64::from(matches!(text, Cow::Owned(_)));
+    for at in peek::half_characters(text.as_bytes()).collect::<Vec<_>>() {
+        text.to_mut().replace_range(at..at + 6, r"\ufffd");
+        count += 1;
+    }
+    (text, count)
 }

@@ -44,7 +44,9 @@ impl Turns {
 
     /// Whether the row names the latest step, open or not, of the open turn.
     pub fn is_latest_step(&self, data: &Object<'_>) -> bool {
-        self.in_turn && (self.turn_label, self.step_label) == (data.number("turn"), data.number("step"))
+        self.in_turn
+            && self.turn_label == data.number("turn")
+            && self.step_label.unwrap_or(0) == data.number("step").unwrap_or(0)
     }
 
     fn open_turn(&mut self, label: Option<u64>, claim_in_doubt: bool) {
