@@ -50,6 +50,11 @@ fn kept_marks(log: &Frames) -> BTreeSet<String> {
     kept
 }
 
+fn outline(log: &Frames) -> String {
+    let row = |row: &Value| format!("{} {} {:?}\n", row["seq"], row["type"], marks(&row.to_string()));
+    log.rows().iter().map(row).collect()
+}
+
 fn config(cases: u32) -> Config {
     Config {
         cases,
@@ -74,8 +79,8 @@ proptest! {
             Trial::Refused(why) => prop_assert!(!damaged.starts_with(&log.encoded()[0]), "{why}"),
             Trial::Mended { log, faults_left, faults } => {
                 prop_assert_eq!(faults_left, []);
-                let kept = kept_marks(&Frames::decode(&log));
-                prop_assert!(surviving.is_subset(&kept), "{surviving:?} {kept:?} {faults:?}");
+                let log = Frames::decode(&log);
+prop_assert!(surviving.is_subset(&kept_marks(&log)), "{surviving:?} {faults:?} {}", outline(&log));
             }
         }
     }
@@ -93,6 +98,23 @@ proptest! {
             prop_assert_eq!(faults_left, []);
         }
     }
+}
+
+#[test]
+#[ignore = "a long run"]
+fn long_form_the_judged_repairs_keep_every_surviving_prompt() {
+    let lost = (1..=5).flat_map(|batch| batch * 1000..batch * 1000 + 200).filter_map(|seed| {
+        let log = CORPUS.roots()[seed as usize % 6].named(&format!("seed-{seed}"));
+        let damaged = harm::at_random(&log, seed);
+        let Trial::Mended { log, faults, faults_left } = mend_bytes(&damaged, &log.id(), &log.cwd()).unwrap()
+        else {
+            return None;
+        };
+        let (log, surviving) = (Frames::decode(&log), surviving_marks(&damaged));
+        let is_whole = faults_left.is_empty() && surviving.is_subset(&kept_marks(&log));
+        (!is_whole).then(|| format!("{seed} {surviving:?} {faults:?} {faults_left:?} {}", outline(&log)))
+    });
+    assert_eq!(lost.take(3).collect::<String>(), "");
 }
 
 #[test]
@@ -114,12 +136,12 @@ fn judge(seeds: impl Iterator<Item = u64>, count: usize) {
         let log = CORPUS.roots()[seed as usize % 6].named(&format!("seed-{seed}"));
         let bytes = harm::at_random(&log, seed);
         let needs_repair = matches!(mend_bytes(&bytes, &log.id(), &log.cwd()).unwrap(), Trial::Mended { .. });
-        needs_repair.then(|| (log.save_bytes(&lab, &bytes), log, surviving_marks(&bytes)))
+        needs_repair.then(|| (log.save_bytes(&lab, &bytes), log))
     });
     let damaged: Vec<_> = damaged.take(count).collect();
     assert_eq!(repair_all(&lab).len(), count);
     let host = lab.start_host().unwrap();
-    for (path, log, surviving) in damaged {
+    for (path, log) in damaged {
         let mended = Frames::read(&path);
         let reached = marks_reaching_the_model(&lab, &host, &log.id());
         // A summary stands for what it shadows, and a prompt that was cut off unseen is for a revive to send.
@@ -127,7 +149,6 @@ fn judge(seeds: impl Iterator<Item = u64>, count: usize) {
             mended.0.concat().lines().filter(|it| it.starts_with(r#"{"type":"user/message""#)).collect();
         let is_compacted = logged.contains("compact-checkpoint");
         assert!(is_compacted || marks(&logged).iter().all(|mark| reached.contains(mark)), "{}", log.id());
-        assert!(surviving.is_subset(&kept_marks(&mended)), "{}", log.id());
     }
     lab.kill(&host);
     lab.run(&["doctor"]).exits(0);

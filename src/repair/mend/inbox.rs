@@ -42,6 +42,11 @@ impl Inbox {
         self.lists.iter_mut().flatten().flatten().chain(&mut self.taken).for_each(|it| it.doubted = true);
     }
 
+    /// Its writer's rows end here, so a prompt that it had just taken would be seen by nobody.
+    pub fn end_branch(&mut self) {
+        self.taken.iter_mut().for_each(|it| it.doubted = true);
+    }
+
     pub fn queued_before_hole(&self) -> u64 {
         self.lists[QUEUE].iter().flatten().take_while(|message| message.doubted).count() as u64
     }

@@ -255,6 +255,8 @@ impl Mender {
     /// The rows from here on are another writer's, who knew only the events before `seq`.
     pub fn begin_branch(&mut self, seq: u64) {
         (self.aftermath, self.has_holes) = (true, true);
+        self.inbox.end_branch();
+        self.restore_prompts();
         self.close_turn();
         self.close_compaction();
         self.turns.forget_labels();
