@@ -177,6 +177,17 @@ fn cases() -> Vec<Case> {
             "apple birch cedar daisy elder iris juniper",
         ),
         (
+            "fork-with-inherited-branch",
+            fork,
+            |it| {
+                let rows = it.row_by_row();
+                let branch = second_stream(&rows, rows.find(&["mark-birch"]));
+                Frames([&rows.0, &branch[..8]].concat()).bytes()
+            },
+            "branch",
+            "apple birch cedar daisy elder iris juniper otherbirch",
+        ),
+        (
             "lost-round",
             &CORPUS.goal,
             |it| {

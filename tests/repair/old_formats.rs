@@ -75,12 +75,14 @@ fn written_by(lab: &Lab) -> Frames {
     Frames::read(&lab.wait_for(id, |it| it.turns == 3).unwrap().path)
 }
 
+type Harm<'a> = &'a dyn Fn(Frames) -> Vec<u8>;
+
 fn is_mended_for(version: &str, format: u32) -> Frames {
     let lab = Lab::with_dsh(install_dsh(version).unwrap()).unwrap();
     let sound = written_by(&lab);
     assert_eq!(sound.header("version"), format);
     let losing = |log: Frames, words: &[&str]| log.clone().without(log.find(words)..=log.find(words)).bytes();
-    let harms: [(&str, &dyn Fn(Frames) -> Vec<u8>); 7] = [
+    let harms: [(&str, Harm); 7] = [
         ("closers", &|it| with_closers(&it, it.find(&["tool/call"]) + 1).bytes()),
         ("branch", &|it| {
             Frames([it.0.clone(), second_stream(&it, it.find(&["mark-cedar"]))].concat()).bytes()
