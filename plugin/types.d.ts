@@ -23,6 +23,7 @@ export interface PauseRecord {
   stage: 'pausing' | 'held' | 'stopping' | 'stopped'
   through: number
   goal: boolean
+  queued: string[]
   tools: Call[]
 }
 

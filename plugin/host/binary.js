@@ -1,12 +1,10 @@
 /** @import { Context, Language, Options } from '../types.js' */
-import { execFile } from 'node:child_process'
 import { readFile } from 'node:fs/promises'
-import { promisify } from 'node:util'
+import { Relay } from './relay.js'
 import { WORDS } from './words.js'
 
 /** Changes when a request changes its meaning. */
 const PROTOCOL = 1
-const LARGEST_REPLY = 64 << 20
 /** Written by `dsh-revive plugin install`. */
 const INSTALLED = new URL('../installed.json', import.meta.url)
 
@@ -14,12 +12,13 @@ const INSTALLED = new URL('../installed.json', import.meta.url)
 export class Binary {
   /** This host's launch URL, so that what is asked here is done here. @type {string | undefined} */
   url
-  /** That of the page last heard from. @type {Language} */
+  /** For slash commands, which do not say: that of the page that was opened last. @type {Language} */
   language = 'en'
   onLanguage = () => {}
   #home
   #options
-  #unloaded = new AbortController()
+  /** @type {Relay | undefined} */
+  #relay
 
   /**
    * @param {Context} ctx
@@ -28,7 +27,7 @@ export class Binary {
   constructor(ctx, options) {
     this.#home = ctx.dshHomePath()
     this.#options = options
-    ctx.effect(() => () => this.#unloaded.abort())
+    ctx.effect(() => () => this.#relay?.close())
   }
 
   /** @param {Language} language */
@@ -42,27 +41,18 @@ export class Binary {
    * Rejects with an error that has the binary's `code`.
    * @param {string} ask
    * @param {object} [details]
-   * @param {AbortSignal} [signal]
+   * @param {{signal?: AbortSignal, language?: Language}} [how]
    * @returns {Promise<any>}
    */
-  async ask(ask, details = {}, signal) {
+  async ask(ask, details = {}, { signal, language = this.language } = {}) {
     const { binary, ...options } = this.#options
-    const { language, url } = this
-    const request = JSON.stringify({ protocol: PROTOCOL, url, options, request: { ...details, ask } })
-    const running = promisify(execFile)(binary ?? await installedProgram(), ['plugin', 'ask', '--json', '--language', language], {
-      env: { ...process.env, DSH_HOME: this.#home },
-      maxBuffer: LARGEST_REPLY,
-      signal: AbortSignal.any([this.#unloaded.signal, ...signal ? [signal] : []]),
-    })
-    // A program that is missing closes the pipe, and is reported below.
-    running.child.stdin?.on('error', () => {}).end(request)
-    try {
-      return JSON.parse((await running).stdout)
-    } catch (failure) {
-      signal?.throwIfAborted()
-      const { code, message } = refusal(/** @type {any} */ (failure), language)
-      throw Object.assign(new Error(message), { code })
-    }
+    const request = JSON.stringify({ protocol: PROTOCOL, url: this.url, options, request: { ...details, ask } })
+    const program = binary ?? await installedProgram()
+    if (!this.#relay?.isAlive) this.#relay = new Relay(program, this.#home)
+    const { output = '', fault } = await this.#relay.run({ program, language, request }, signal)
+    if (fault === undefined) return JSON.parse(output)
+    const { code, message } = refusal(output, fault, language)
+    throw Object.assign(new Error(message), { code })
   }
 }
 
@@ -72,15 +62,16 @@ async function installedProgram() {
 }
 
 /**
- * @param {Error & {stdout?: string}} failure
+ * @param {string} output
+ * @param {string} fault
  * @param {Language} language
  * @returns {{code: string, message: string}}
  */
-function refusal(failure, language) {
+function refusal(output, fault, language) {
   try {
-    const { code, message } = JSON.parse(failure.stdout ?? '').error
+    const { code, message } = JSON.parse(output).error
     return { code, message }
   } catch {
-    return { code: 'no-binary', message: WORDS[language].missing.replace('%{cause}', () => failure.message.trim()) }
+    return { code: 'no-binary', message: WORDS[language].missing.replace('%{cause}', () => fault) }
   }
 }

@@ -4,6 +4,8 @@ import { Task } from './task.js'
 
 const SKIPPED = 'The user paused the task and chose to skip this call. It never ran. Go on without it.'
 const NOT_REACHED = 'The user skipped an earlier call of this reply, so this one did not run. Call it again if it still makes sense.'
+/** A shutdown empties each queue just as a user would, but the agent is gone within this time. */
+const SHUTDOWN_MS = 1000
 /** Ahead of other plugins, so that nothing is asked or begun for a call that is held. */
 const FIRST = { prepend: true }
 
@@ -19,7 +21,11 @@ export class Gates {
     this.#holdTools()
     this.#holdSteps()
     this.#observe()
-    ctx.effect(() => () => Promise.all([...this.#tasks.values()].map(task => task.unload())))
+    ctx.effect(() => () => {
+      const unloading = [...this.#tasks.values()].map(task => task.unload())
+      this.#tasks.clear()
+      return Promise.all(unloading)
+    })
   }
 
   /**
@@ -104,6 +110,9 @@ export class Gates {
     const on = (name, observer) => this.#ctx.on(name, (...details) => { guarded(this.#ctx, () => observer(...details)) })
     on('agent/inbox/inserted', ({ agent, message }) => this.#tasks.get(agent.id)?.received(message))
     on('agent/inbox/claimed', ({ agent, message }) => this.#of(agent).took(message))
+    on('agent/inbox/discarded', ({ agent, message }) => {
+      setTimeout(() => guarded(this.#ctx, () => this.#tasks.get(agent.id)?.forget(message)), SHUTDOWN_MS).unref()
+    })
     on('agent/disposed', ({ agent }) => this.#tasks.delete(agent.id))
     on('session/event', (session, { type, data }) => {
       const task = this.#tasks.get(session.id)

@@ -1,5 +1,5 @@
 /** @import { Binary } from './binary.js' */
-/** @import { Context } from '../types.js' */
+/** @import { Context, Language } from '../types.js' */
 import { stat } from 'node:fs/promises'
 
 /** States remembered at once. A page shows one session at a time. */
@@ -11,6 +11,7 @@ export class Page {
   #badge
   /** @type {Map<string, {reply: any, stamp: string}>} */
   #states = new Map()
+  #saving = Promise.resolve()
   #ctx
   #binary
 
@@ -21,25 +22,33 @@ export class Page {
   constructor(ctx, binary) {
     this.#ctx = ctx
     this.#binary = binary
+    // A turn that starts or ends here may be one session fewer or more to revive.
+    ctx.on('agent/status', () => { this.#badge = undefined })
   }
 
   /** @param {{ask: string, language: string, id: string}} request */
-  async answer({ ask, language, ...details }) {
-    this.#binary.speak(language === 'zh' ? 'zh' : 'en')
-    if (ask === 'badge') return this.#count()
-    if (ask === 'state') return this.#state(details.id)
+  async answer({ ask, language: shown, ...details }) {
+    const language = shown === 'zh' ? 'zh' : 'en'
+    if (ask === 'badge') return this.#count(language)
+    if (ask === 'state') return this.#state(details.id, language)
+    if (ask === 'words') this.#binary.speak(language)
+    const passOn = () => this.#binary.ask(ask, details, { language })
     try {
-      return await this.#binary.ask(ask, details)
+      // Two saves at once would each overwrite the other's change.
+      return await (ask === 'save_settings' ? this.#saving = this.#saving.then(passOn, passOn) : passOn())
     } finally {
       if (ask === 'revive' || ask === 'save_settings') this.#badge = undefined
     }
   }
 
-  /** However many pages ask, one scan serves them all until it is as old as `scanTtlMs`. */
-  async #count() {
+  /**
+   * However many pages ask, one scan serves them all until it is as old as `scanTtlMs`.
+   * @param {Language} language
+   */
+  async #count(language) {
     if (!this.#badge || Date.now() >= this.#badge.until) {
       const began = Date.now()
-      const badge = this.#badge = { reply: this.#binary.ask('badge'), until: Infinity }
+      const badge = this.#badge = { reply: this.#binary.ask('badge', {}, { language }), until: Infinity }
       badge.reply.then(({ ttl_ms }) => { badge.until = began + ttl_ms }, () => { badge.until = 0 })
     }
     const badge = this.#badge
@@ -49,14 +58,15 @@ export class Page {
   /**
    * A state changes only with the agent's status or its pause record.
    * @param {string} id
+   * @param {Language} language
    */
-  async #state(id) {
-    const key = `${this.#binary.language} ${id}`
+  async #state(id, language) {
+    const key = `${language} ${id}`
     const known = this.#states.get(key)
     const record = known && await stat(known.reply.record).then(file => `${file.ino} ${file.mtimeMs}`, () => 'none')
     const stamp = `${this.#ctx.agents.get(id)?.status} ${record}`
     if (known?.stamp === stamp) return known.reply
-    const reply = await this.#binary.ask('state', { id })
+    const reply = await this.#binary.ask('state', { id }, { language })
     if (this.#states.size >= MOST_STATES) this.#states.clear()
     this.#states.set(key, { reply, stamp })
     return reply

@@ -65,10 +65,11 @@ export class Task {
    */
   async pause(file, record) {
     const { nextStep, nextTurn } = this.#agent.inbox
+    const queued = [...nextStep, ...nextTurn, ...this.claimed.values()].map(message => message.id)
     const pause = this.#pause ??= {
       file,
-      record: { ...record, through: Date.now(), goal: this.#hasArmedGoal() },
-      known: new Set([...nextStep, ...nextTurn, ...this.claimed.values()].map(message => message.id)),
+      record: { ...record, through: Date.now(), goal: this.#hasArmedGoal(), queued },
+      known: new Set(queued),
       held: new Set(),
       lifted: Promise.withResolvers(),
     }
@@ -166,6 +167,16 @@ export class Task {
   took(message) {
     this.claimed.set(message.id, message)
     if (this.#pause?.wokenBy === message.id) this.lift()
+  }
+
+  /**
+   * The user deleted a queued message, so a resume after a shutdown must not bring it back.
+   * @param {Message} message
+   */
+  forget(message) {
+    const record = this.#pause?.record
+    if (record) record.queued = record.queued.filter(id => id !== message.id)
+    this.changed()
   }
 
   turnStarted() {

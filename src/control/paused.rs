@@ -19,6 +19,7 @@ pub struct Paused {
     pub since: Millis,
     pub tools: Vec<Tool>,
     pub(super) goal: bool,
+    pub(super) queued: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +44,7 @@ pub fn paused(setup: &Setup, session: &Session) -> Option<Paused> {
 }
 
 impl From<Pause> for Paused {
-    fn from(Pause { mode, stage, at, goal, tools, .. }: Pause) -> Self {
+    fn from(Pause { mode, stage, at, goal, queued, tools, .. }: Pause) -> Self {
         let tools = tools.iter().filter_map(|recorded| {
             let call = recorded.summary();
             let state = match recorded.state {
@@ -54,7 +55,7 @@ impl From<Pause> for Paused {
             };
             Some(Tool { call, state })
         });
-        Self { mode, stage, since: at, tools: tools.collect(), goal }
+        Self { mode, stage, since: at, tools: tools.collect(), goal, queued }
     }
 }
 
@@ -90,7 +91,7 @@ impl Paused {
         json!({
             "mode": self.mode, "stage": self.stage, "since": time::timestamp(self.since),
             "tools": self.tools.iter().map(tool).collect::<Vec<_>>(),
-            "needs_choice": self.needs_choice(), "warning": self.warning(),
+            "headline": self.headline(), "needs_choice": self.needs_choice(), "warning": self.warning(),
         })
     }
 }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Result, host,
     revive::{self, Batch, Forecast, OnHostLoss, Plan, Rules, holders},
-    session::{Activity, Ending, Session},
+    session::{Activity, Ending, Session, text},
     state::{Setup, files, journal::Action, pause},
 };
 
@@ -87,8 +87,12 @@ async fn prompt_again(
     choice: Option<Choice>,
 ) -> Result<Vec<String>> {
     let (session, all) = look(setup, id).await?;
-    let usual = revive::Choice { prompt: setup.config.resume_prompt.clone(), ..revive::Choice::default() };
-    let mut plan = Plan::of([&as_cut_off(session.clone())], &all, &usual);
+    let usual = revive::Choice {
+        prompt: setup.config.resume_prompt.clone(),
+        resend_dropped: true,
+        ..revive::Choice::default()
+    };
+    let mut plan = Plan::of([&as_cut_off(session.clone(), pause)], &all, &usual);
     plan.change(0, |row| row.prompt = Some(prompt(&session, usual.prompt.as_deref(), pause, choice)));
     plan.items[0].step.clone()?;
 
@@ -98,10 +102,9 @@ async fn prompt_again(
     let item = &mut plan.items[0];
     item.session.paused = session.paused;
     item.step.as_mut().map_err(|why| why.clone())?.rearm_goal |= pause.goal;
-    let mut notes: Vec<_> = item
-        .dropped()
-        .map(|it| say!("note.removed", text = crate::session::text::brief(&it.text, 160)))
-        .collect();
+    let unsent = session.work.dropped.iter().filter(|it| !pause.queued.contains(&it.id));
+    let mut notes: Vec<_> =
+        unsent.map(|it| say!("note.removed", text = text::brief(&it.text, 160))).collect();
     notes.extend(started.then(|| revive::Notice::StartedHost(client.address()).to_string()));
 
     let rules = Rules {
@@ -122,11 +125,12 @@ async fn prompt_again(
 }
 
 /// The session as a revive should see it: cut off, with only its tools left for us to explain.
-fn as_cut_off(mut session: Session) -> Session {
+fn as_cut_off(mut session: Session, pause: &Paused) -> Session {
     let work = &mut session.work;
     work.unknown_tools.clear();
     // The plugin puts back what a stopped turn had taken from the inbox.
     work.unseen.retain(|unseen| work.waiting.iter().all(|waiting| waiting.id != unseen.id));
+    work.dropped.retain(|dropped| pause.queued.contains(&dropped.id));
     Session { paused: false, ending: Ending::Interrupted(Activity::Answering), ..session }
 }
 

@@ -4,8 +4,10 @@ mod ask;
 mod embedded;
 mod install;
 mod patch;
+mod relay;
 mod status;
 
 pub use ask::answer;
 pub use install::{install, remove};
+pub use relay::relay;
 pub use status::{Installed, Status, status};

@@ -108,6 +108,9 @@ pub struct Pause {
     pub through: Millis,
     /// A goal was armed, which DSH disarms when a turn is stopped.
     pub goal: bool,
+    /// The ids of the messages that waited in the inbox, which DSH empties when it shuts down.
+    #[serde(default)]
+    pub queued: Vec<String>,
     pub tools: Vec<Call>,
 }
 

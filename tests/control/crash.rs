@@ -48,12 +48,24 @@ fn after_a_crash_a_paused_session_is_left_alone_and_still_resumes() {
     rig.reaches(&messaged, Verdict::Running);
 
     // A clean shutdown keeps a pause too, and a resume starts the host that it needs.
-    let shut_down = rig.held(work("shut-down", 0));
+    let shut_down = rig.start(vec![Reply::hang()]);
+    ["Deleted", "Queued"].iter().for_each(|text| rig.prompt(&shut_down, text, vec![]));
+    rig.run(&["pause", &shut_down]).exits(0);
+    let deleted =
+        rig.lab.wait_for(&shut_down, |it| it.work.waiting.len() == 2).unwrap().work.waiting.remove(0).id;
+    rig.lab.block_on(rig.host.client.remove_waiting(&shut_down, &deleted)).unwrap();
+    let queued =
+        || Pause::of(&rig.lab.setup, &rig.lab.wait_for(&shut_down, |_| true).ok()?).map(|it| it.queued.len());
+    wait_until("the record", || queued().filter(|n| *n == 1)).unwrap();
+    let unloaded = rig.held(work("shut-down", 0));
     platform::signal(rig.host.pid, Signal::TERM);
     wait_until("the shutdown", || rig.lab.sessions().iter().all(|it| !it.is_live()).then_some(())).unwrap();
-    rig.run(&["resume", &shut_down]).exits(1).says("Held before it started");
-    rig.run(&["resume", &shut_down, "--skip"]).exits(0).says("DSH now runs at");
-    assert_has(&rig.request(&shut_down, 2).prompts[1], "Skip it");
+    rig.run(&["resume", &unloaded]).exits(1).says("Held before it started");
+    rig.run(&["resume", &unloaded, "--skip"]).exits(0).says("DSH now runs at");
+    assert_has(&rig.request(&unloaded, 2).prompts[1], "Skip it");
+    rig.run(&["resume", &shut_down]).exits(0);
+    let prompts = rig.request(&shut_down, 2).prompts.concat();
+    assert_eq!((prompts.matches("Queued").count(), prompts.matches("Deleted").count()), (1, 0), "{prompts}");
     assert!(["held", "cancelled", "messaged", "shut-down"].iter().all(|job| rig.trace(job).is_empty()));
 }
 

@@ -6,11 +6,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use dsh_revive::{host, lab::Lab, session::Verdict};
+use dsh_revive::{
+    host,
+    lab::{Lab, Reply},
+    session::Verdict,
+};
 use serde_json::{Value, json};
 
 use crate::{
-    rig::{Rig, assert_has, await_plugin, lab_with_probe, work},
+    rig::{Rig, assert_has, await_plugin, install_from_a_copy, lab_with_probe, work},
     support::{BINARY, Home, Place, Ran, copy_folder, start_turn, write},
 };
 
@@ -117,9 +121,7 @@ fn a_missing_program_or_a_taken_name_costs_only_itself_and_removal_keeps_a_pause
     let host = lab.start_host().unwrap();
     let rig = Rig { lab, host };
     let id = rig.session();
-    let copy = rig.lab.path().join("dsh-revive");
-    fs::hard_link(BINARY, &copy).or_else(|_| fs::copy(BINARY, &copy).map(drop)).unwrap();
-    Ran::from(rig.lab.command(&copy).args(["plugin", "install"]).output().unwrap()).exits(0);
+    let copy = install_from_a_copy(&rig.lab);
     await_plugin(&rig.lab, &rig.host);
     assert_eq!(rig.slash(&id, "/pause").unwrap(), "theirs");
     assert_has(rig.slash(&id, "/resume list").unwrap(), "Recent sessions");
@@ -130,6 +132,9 @@ fn a_missing_program_or_a_taken_name_costs_only_itself_and_removal_keeps_a_pause
     assert_eq!(status(&rig.lab)["installed"], "outdated");
     rig.run(&["plugin", "install"]).exits(0);
     assert_eq!(rig.page(&json!({"ask": "badge"}))["value"]["count"], 0);
+    rig.lab.configure("pause_mode = 3");
+    assert_has(rig.slash(&id, "/resume list").unwrap_err(), "config.toml, line 1");
+    rig.lab.configure("");
 
     let held = rig.held(work("held", 0));
     rig.run(&["plugin", "remove"]).exits(0);
@@ -160,4 +165,15 @@ fn dsh_plugin_add_on_the_folder_works_too() {
     assert_has(rig.slash(&rig.session(), "/revive list").unwrap(), "No session is ready");
     assert_eq!(status(&rig.lab)["installed"], "by-dsh");
     rig.run(&["plugin", "install"]).exits(2).says("dsh plugin add");
+}
+
+#[test]
+fn a_headless_run_gets_the_tools_and_still_ends() {
+    let lab = Lab::new().unwrap();
+    lab.run(&["plugin", "install"]).exits(0);
+    lab.model
+        .script("What crashed", vec![Reply::default().call("revive_sessions", json!({"action": "list"}))]);
+    let headless = lab.command(lab.setup.dsh().unwrap()).args(["headless", "What crashed"]).output();
+    Ran::from(headless.unwrap()).exits(0);
+    assert_has(&lab.model.requests().pop().unwrap().tool_results[0], "No session is ready");
 }

@@ -3,10 +3,17 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[allow(dead_code)]
+#[path = "../codex/rollout.rs"]
+mod rollout;
+
+mod codex;
 mod crash;
 mod force;
 mod inside;
 mod install;
 mod messages;
+mod page;
 mod rig;
 mod safe;
+mod timings;

@@ -1,5 +1,6 @@
 // Another plugin, for the tests: tools that leave a trace, and a caller of the taskControl service.
 import { appendFileSync } from 'node:fs'
+import { performance } from 'node:perf_hooks'
 import { setTimeout as sleep } from 'node:timers/promises'
 
 export const inject = ['tools', 'commands']
@@ -30,6 +31,17 @@ export function apply(ctx) {
       await sleep(60_000, null, { signal })
     }
     return next()
+  })
+  let [ticked, longestStall, ticker] = [0, 0, undefined]
+  ctx.commands.register({
+    name: 'stall',
+    description: 'The longest that the event loop has stood still since the last call, in ms.',
+    handler() {
+      const text = longestStall.toFixed(1)
+      ;[ticked, longestStall] = [performance.now(), 0]
+      ticker ??= setInterval(() => { [ticked, longestStall] = [performance.now(), Math.max(longestStall, performance.now() - ticked)] }, 1).unref()
+      return { kind: 'success', text }
+    },
   })
   ctx.commands.register({
     name: 'service',

@@ -1,6 +1,6 @@
 //! A lab whose host runs the probe, and the plugin unless it is left out.
 
-use std::{fs, thread::sleep, time::Duration};
+use std::{fs, path::PathBuf, thread::sleep, time::Duration};
 
 use dsh_revive::{
     host,
@@ -9,7 +9,7 @@ use dsh_revive::{
 };
 use serde_json::{Value, json};
 
-use crate::support::{Place, Ran, write};
+use crate::support::{BINARY, Place, Ran, write};
 
 pub struct Rig {
     pub lab: Lab,
@@ -40,6 +40,14 @@ pub fn lab_with_probe() -> Lab {
 pub fn await_plugin(lab: &Lab, host: &LabHost) {
     wait_until("the plugin", || host::discovered(&lab.setup).into_iter().find(|it| it.pid == host.pid))
         .unwrap();
+}
+
+/// Gives a copy of the binary, which the plugin calls and the test may take away.
+pub fn install_from_a_copy(lab: &Lab) -> PathBuf {
+    let copy = lab.path().join("dsh-revive");
+    fs::hard_link(BINARY, &copy).or_else(|_| fs::copy(BINARY, &copy).map(drop)).unwrap();
+    Ran::from(lab.command(&copy).args(["plugin", "install"]).output().unwrap()).exits(0);
+    copy
 }
 
 impl Rig {

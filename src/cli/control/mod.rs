@@ -39,13 +39,13 @@ impl Target {
 }
 
 pub fn run(overrides: &Overrides, command: Command, json: bool) -> Result<Exit> {
-    let setup = Setup::from_environment(overrides)?;
+    let setup = || Setup::from_environment(overrides);
     match command {
-        Command::Pause(args) => block_on(pause::run(&setup, args, json)),
-        Command::Resume(args) => block_on(resume::run(&setup, args, json)),
-        Command::Cancel(target) => block_on(cancel::run(&setup, target, json)),
-        Command::State(target) => block_on(state::run(&setup, target, json)),
-        Command::Plugin(args) => block_on(plugin::run(setup, args, json)),
+        Command::Pause(args) => block_on(pause::run(&setup()?, args, json)),
+        Command::Resume(args) => block_on(resume::run(&setup()?, args, json)),
+        Command::Cancel(target) => block_on(cancel::run(&setup()?, target, json)),
+        Command::State(target) => block_on(state::run(&setup()?, target, json)),
+        Command::Plugin(args) => plugin::run(setup, args, json),
     }
 }
 

@@ -1,4 +1,4 @@
-use super::{Exit, output, report};
+use super::{Exit, block_on, output, report};
 use crate::{Result, plugin, state::Setup};
 
 /// Put dsh-revive inside DSH's own page, or take it out. A running DSH needs no restart
@@ -19,17 +19,21 @@ enum Verb {
     /// Answer one request of the plugin's, read from standard input
     #[command(hide = true)]
     Ask,
+    /// Run `ask` for each request of a host's
+    #[command(hide = true)]
+    Relay,
 }
 
-pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
+pub fn run(setup: impl Fn() -> Result<Setup>, args: Args, json: bool) -> Result<Exit> {
     let status = match args.verb {
-        Verb::Install => plugin::install(&setup).await?,
-        Verb::Remove => plugin::remove(&setup).await?,
-        Verb::Status => plugin::status(&setup)?,
+        Verb::Install => block_on(plugin::install(&setup()?))?,
+        Verb::Remove => block_on(plugin::remove(&setup()?))?,
+        Verb::Status => plugin::status(&setup()?)?,
         Verb::Ask => {
             let request = std::io::read_to_string(std::io::stdin())?;
-            return output::json(&plugin::answer(setup, &request).await?).map(|()| Exit::Done);
+            return output::json(&block_on(plugin::answer(setup()?, &request))?).map(|()| Exit::Done);
         }
+        Verb::Relay => return plugin::relay().map(|()| Exit::Done),
     };
     report(json, &status.json(), &status)
 }

@@ -1,5 +1,6 @@
 //! Answers the plugin's requests, one to a process. `plugin/host/binary.js` is the other end.
 
+mod codex;
 mod command;
 mod sessions;
 mod settings;
@@ -57,6 +58,20 @@ enum Request {
     State {
         id: String,
     },
+    /// The model's tool.
+    Codex {
+        caller: Option<String>,
+        args: codex::ToolArgs,
+    },
+    CodexProjects,
+    CodexSessions(codex::Search),
+    CodexPreview {
+        id: String,
+    },
+    CodexContinue {
+        id: String,
+    },
+    Words,
     Settings,
     SaveSettings {
         settings: Settings,
@@ -93,6 +108,12 @@ pub async fn answer(mut setup: Setup, request: &str) -> Result<Value> {
             state["record"] = json!(pause::file(setup, &id).to_string_lossy());
             state
         }
+        Request::Codex { caller, args } => said(codex::tool(setup, caller.as_deref(), args)?),
+        Request::CodexProjects => codex::projects(setup),
+        Request::CodexSessions(search) => codex::sessions(setup, &search)?,
+        Request::CodexPreview { id } => codex::preview(setup, &id)?,
+        Request::CodexContinue { id } => codex::carry_on(setup, &id)?,
+        Request::Words => page_words(),
         Request::Settings => row.describe(setup)?,
         Request::SaveSettings { settings } => {
             settings.save(setup)?;
@@ -114,6 +135,12 @@ async fn state(setup: &Setup, id: &str) -> Result<State> {
         }
         state => state,
     }
+}
+
+/// The sentences under `page.`, which the browser fills in itself.
+fn page_words() -> Value {
+    let all = crate::_rust_i18n_backend().messages_for_locale(&rust_i18n::locale()).unwrap_or_default();
+    all.iter().filter_map(|(key, words)| Some((key.strip_prefix("page.")?, &**words))).collect()
 }
 
 /// The reply to a command or a tool.

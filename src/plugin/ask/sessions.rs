@@ -125,16 +125,8 @@ pub async fn revive(setup: &Setup, typed: &[&str], caller: Option<&str>) -> Resu
     let name = |id: &str| {
         session::find(&sessions, id).map_or_else(|_| id.to_owned(), |it| text::brief(&it.name(), 60))
     };
-    let lines = report.outcomes.iter().map(|(id, outcome)| {
-        let mark = if outcome.is_success() {
-            '✓'
-        } else if outcome.is_failure() {
-            '✕'
-        } else {
-            '-'
-        };
-        format!("{mark} {}: {outcome}", name(id))
-    });
+    let lines =
+        report.outcomes.iter().map(|(id, outcome)| format!("{} {}: {outcome}", outcome.mark(), name(id)));
     Ok(json!({"message": listing(report.to_string(), lines), "failed": report.has_failures()}))
 }
 

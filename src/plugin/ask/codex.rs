@@ -1,0 +1,177 @@
+//! Codex's sessions, for the page's tab and the model's tool.
+
+use std::{cmp::Reverse, collections::HashMap};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    Error, Result,
+    handover::{self, Brief},
+    session::{self, Entry, Kind, Query, Role, Session, Source, text, time},
+    state::{
+        Setup,
+        journal::{Action, Record, Stage},
+    },
+    store::{
+        self,
+        transcript::{Place, Progress},
+    },
+    survey,
+};
+
+const MOST_LISTED: usize = 50;
+const LATEST_ENTRIES: usize = 12;
+/// In characters, for each text of a preview.
+const LONGEST_TEXT: usize = 1200;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Search {
+    query: String,
+    /// A directory, exactly as [`projects`] gave it.
+    project: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum ToolArgs {
+    ListProjects,
+    ListSessions(Search),
+    ShowSession { id: String },
+    Resume { id: String, budget: Option<usize> },
+    ResumeDoc { id: String, budget: Option<usize> },
+}
+
+pub fn tool(setup: &Setup, caller: Option<&str>, args: ToolArgs) -> Result<String> {
+    Ok(match args {
+        ToolArgs::ListProjects => projects(setup).to_string(),
+        ToolArgs::ListSessions(search) => sessions(setup, &search)?.to_string(),
+        ToolArgs::ShowSession { id } => preview(setup, &id)?.to_string(),
+        ToolArgs::Resume { id, budget } => {
+            let session = find(setup, &id)?;
+            let brief = brief(setup, &session, budget)?;
+            if let Some(caller) = caller {
+                let record = Record::new(
+                    &session.id,
+                    Action::Handover,
+                    Stage::Sent,
+                    &format!("{caller}: {}", brief.title),
+                );
+                setup.journal().append(&Record { link: Some(caller.to_owned()), ..record })?;
+            }
+            brief.text
+        }
+        ToolArgs::ResumeDoc { id, budget } => {
+            let session = find(setup, &id)?;
+            let brief = brief(setup, &session, budget)?;
+            let path = handover::write_resume_file(&session, &brief)?;
+            say!("handover.written", path = path.display(), tokens = brief.tokens)
+        }
+    })
+}
+
+fn brief(setup: &Setup, session: &Session, budget: Option<usize>) -> Result<Brief> {
+    handover::brief(session, budget.unwrap_or(setup.config.handover_budget), &Progress::default())
+}
+
+/// Newest first. A sub-agent's work is continued through its parent.
+fn all(setup: &Setup) -> Vec<Session> {
+    let mut sessions = survey::take(setup, &[Source::Codex]).sessions;
+    sessions.retain(|session| session.kind != Kind::Subagent);
+    sessions.sort_by_key(|session| Reverse(session.last_active_at));
+    sessions
+}
+
+fn find(setup: &Setup, typed: &str) -> Result<Session> {
+    session::find(&all(setup), typed).cloned()
+}
+
+fn directory(session: &Session) -> &str {
+    session.cwd.as_deref().unwrap_or_default()
+}
+
+fn is_unfinished(session: &Session) -> bool {
+    session.is_revivable() && !session.archived && session.handed_to.is_none()
+}
+
+fn age(session: &Session) -> Option<String> {
+    session.last_active_at.map(|at| time::age(at, time::now()))
+}
+
+pub fn projects(setup: &Setup) -> Value {
+    let sessions = all(setup);
+    let mut by_directory: HashMap<_, Vec<_>> = HashMap::new();
+    sessions.iter().for_each(|session| by_directory.entry(directory(session)).or_default().push(session));
+    let mut projects: Vec<_> = by_directory.into_iter().collect();
+    projects.sort_by_key(|(directory, sessions)| (Reverse(sessions[0].last_active_at), *directory));
+    let describe = |(directory, sessions): &(&str, Vec<&Session>)| {
+        json!({
+            "project": directory, "name": sessions[0].project().map_or_else(|| say!("inside.no-project"), text::line),
+            "place": text::line(&setup.dirs.abbreviate(directory)), "active": age(sessions[0]),
+            "sessions": sessions.len(), "unfinished": sessions.iter().filter(|it| is_unfinished(it)).count(),
+        })
+    };
+    json!({
+        "projects": projects.iter().take(MOST_LISTED).map(describe).collect::<Vec<_>>(),
+        "more": projects.len().saturating_sub(MOST_LISTED),
+        "note": sessions.is_empty().then(|| survey::nothing_found(setup, Source::Codex)),
+    })
+}
+
+pub fn sessions(setup: &Setup, search: &Search) -> Result<Value> {
+    let (mut sessions, query) = (all(setup), Query::parse(&search.query)?);
+    sessions.retain(|session| search.project.as_ref().is_none_or(|project| project == directory(session)));
+    let found = survey::matching(&sessions, &query, &setup.readiness());
+    Ok(json!({
+        "sessions": found.iter().take(MOST_LISTED).map(|session| describe(setup, session)).collect::<Vec<_>>(),
+        "more": found.len().saturating_sub(MOST_LISTED),
+    }))
+}
+
+fn describe(setup: &Setup, session: &Session) -> Value {
+    json!({
+        "id": session.id, "title": text::brief(&session.name(), 120),
+        "place": text::line(&setup.dirs.abbreviate(directory(session))),
+        "verdict": session.verdict_word(), "cause": session.cause(), "unfinished": is_unfinished(session),
+        "archived": session.archived, "handed_over_to": session.handed_to,
+        "model": session.model_name().map(text::line), "user_messages": session.user_messages, "active": age(session),
+    })
+}
+
+pub fn preview(setup: &Setup, id: &str) -> Result<Value> {
+    let (session, progress) = (find(setup, id)?, Progress::default());
+    let goal = handover::preview(&session, &progress)?.goal;
+    let end = store::open_transcript(&session)?.page_before(Place::END, &progress);
+    let mut end = end.map_err(Error::reading(&session.path))?.entries;
+    // What a tool printed is most of a log, and is where a secret would be.
+    end.retain(|(_, entry)| entry.role != Role::ToolResult);
+    let excerpt = |entry: &Entry| {
+        let mut shown = entry.shown();
+        if let Some((at, _)) = shown.char_indices().nth(LONGEST_TEXT) {
+            shown.replace_range(at.., "…");
+        }
+        shown
+    };
+    let latest = end.iter().skip(end.len().saturating_sub(LATEST_ENTRIES))
+        .map(|(_, entry)| json!({"role": entry.role, "who": entry.role.label(Source::Codex), "text": excerpt(entry)}));
+    Ok(
+        json!({"session": describe(setup, &session), "goal": goal.as_ref().map(excerpt), "latest": latest.collect::<Vec<_>>()}),
+    )
+}
+
+/// The words for the composer. They do not depend on `RESUME.md`, which may be someone else's file.
+pub fn carry_on(setup: &Setup, id: &str) -> Result<Value> {
+    let session = find(setup, id)?;
+    handover::obstacle(&session).map_or(Ok(()), Err)?;
+    let written = handover::write_resume_file(&session, &brief(setup, &session, None)?);
+    let message = match &written {
+        Ok(path) => {
+            say!("inside.codex-written", path = text::line(&setup.dirs.abbreviate(&path.to_string_lossy())))
+        }
+        Err(why) => say!("inside.codex-unwritten", why = why),
+    };
+    let (name, path) = (text::brief(&session.name(), 80), text::line(directory(&session)));
+    let instruction = say!("inside.codex-continue", id = text::line(&session.id), path = path, name = name);
+    Ok(json!({"instruction": instruction, "message": message, "failed": written.is_err()}))
+}
