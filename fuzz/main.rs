@@ -40,7 +40,7 @@ fn read(source: Source, name: &str, bytes: &[u8]) {
     fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(&path, bytes)).unwrap();
     let homes = Homes { dsh: HOME.clone(), sessions: HOME.join("sessions"), codex: HOME.clone() };
     let progress = Progress::default();
-    for session in store::scanner(source, &homes, None).unwrap().scan(None).sessions {
+    for session in store::scanner(source, &homes, None).scan(None).sessions {
         serde_json::to_string(&session.json(&readiness())).unwrap();
         let mut shown = vec![session.name(), session.short_id()];
         shown.extend(session.cause().into_iter().chain(session.unfinished_work()));

@@ -8,7 +8,7 @@ use std::{
 };
 
 use dsh_revive::{
-    lab::{Lab, Reply, demo, install_dsh},
+    lab::{Lab, Reply, codex, demo, install_dsh},
     session::Verdict,
     store::{
         dsh::layout,
@@ -52,6 +52,8 @@ impl Homes {
             }
             "seed-long" => record(home, Lab::new().unwrap(), long_session),
             "seed-v0" => record(home, Lab::with_dsh(install_dsh("0.1.2rc1").unwrap()).unwrap(), v0_session),
+            "codex" => codex::make_home(home, 3_000).unwrap(),
+            "codex-giant" => drop(codex::make_giant(home, 1_000_000_000).unwrap()),
             "fifty" => copies(home, &short(), 50, 1),
             "many" => copies(home, &short(), 10_000, 1),
             "projects" => copies(home, &short(), 5_000, 1_000),

@@ -1,6 +1,6 @@
 //! `cargo bench`: dsh-revive beside the floor and its peers, on homes that it makes itself.
 //!
-//! Name parts to run only those: `list odd screen memory batch`. `--no-peers` leaves out the slow
+//! Name parts to run only those: `list odd codex jobs screen memory batch`. `--no-peers` leaves out the slow
 //! peers, and `--homes DIR` uses the homes that are in a folder already. `docs/performance.md` has
 //! the method.
 
@@ -8,8 +8,10 @@
 mod support;
 
 mod batch;
+mod codex;
 mod floor;
 mod homes;
+mod jobs;
 mod listing;
 mod measure;
 mod peers;
@@ -55,6 +57,13 @@ fn main() {
     }
     if wants("odd") {
         listing::odd_shapes(&homes);
+    }
+    if wants("codex") {
+        codex::listing(&homes, !args.no_peers);
+        codex::giant(&homes);
+    }
+    if wants("jobs") {
+        jobs::on_growing_homes(&homes);
     }
     if wants("screen") {
         screen::first_rows(&homes);

@@ -10,20 +10,22 @@ use crate::support::{Home, Place};
 
 pub const ROUNDS: usize = 9;
 
-/// dsh-revive on a DSH home, with a cache of its own that starts empty.
+/// dsh-revive on one home, with a cache of its own that starts empty.
 pub struct Subject<'a> {
-    pub dsh_home: &'a Path,
+    pub home: &'a Path,
     user: Home,
 }
 
 impl<'a> Subject<'a> {
-    pub fn on(dsh_home: &'a Path) -> Self {
-        Self { dsh_home, user: Home::new() }
+    pub fn on(home: &'a Path) -> Self {
+        Self { home, user: Home::new() }
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.user.binary();
-        command.env("DSH_HOME", self.dsh_home).args(args);
+        let is_codex =
+            self.home.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"codex"));
+        command.env(if is_codex { "CODEX_HOME" } else { "DSH_HOME" }, self.home).args(args);
         command
     }
 
@@ -43,7 +45,7 @@ impl<'a> Subject<'a> {
 
     pub fn floor(&self, flag: &str) -> Duration {
         let mut command = Command::new(std::env::current_exe().unwrap());
-        command.arg(flag).arg(self.dsh_home.join("sessions"));
+        command.arg(flag).arg(self.home.join("sessions"));
         time(command)
     }
 }

@@ -1,4 +1,4 @@
-//! The other ways to list DSH sessions.
+//! The other ways to list sessions.
 
 use std::{
     path::Path,
@@ -47,4 +47,17 @@ pub fn dsh_list(dsh_home: &Path) -> Duration {
         began.elapsed()
     };
     median((0..3).map(list).collect())
+}
+
+/// Lists a Codex home, from nothing or from its index. It also builds a text index, which we do not.
+pub fn fast_resume(codex_home: &Path) -> impl Fn(bool) -> Duration + use<> {
+    let (program, scratch) =
+        (install("fast-resume", "2.14.0").unwrap().join("fr"), tempfile::tempdir().unwrap());
+    std::os::unix::fs::symlink(codex_home, scratch.path().join(".codex")).unwrap();
+    move |rebuild| {
+        let mut command = Command::new(&program);
+        command.env_clear().env("HOME", scratch.path()).args(rebuild.then_some("--rebuild"));
+        command.args(["--agent", "codex", "--json", "--all"]);
+        time(command)
+    }
 }

@@ -32,10 +32,10 @@ impl Homes {
 }
 
 /// `cache` is the folder for this source's cache, or `None` to read every log afresh.
-pub fn scanner(source: Source, homes: &Homes, cache: Option<PathBuf>) -> Option<Box<dyn Scanner>> {
+pub fn scanner(source: Source, homes: &Homes, cache: Option<PathBuf>) -> Box<dyn Scanner> {
     match source {
-        Source::Dsh => Some(Box::new(DshScanner::new(&homes.dsh, &homes.sessions, cache))),
-        Source::Codex => Some(Box::new(CodexScanner::new(&homes.codex, cache))),
+        Source::Dsh => Box::new(DshScanner::new(&homes.dsh, &homes.sessions, cache)),
+        Source::Codex => Box::new(CodexScanner::new(&homes.codex, cache)),
     }
 }
 

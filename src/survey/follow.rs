@@ -44,9 +44,9 @@ impl Follower {
     pub fn start(setup: Setup, source: Source, report: impl Fn(Change) + Send + Sync + 'static) -> Self {
         let (wake, woken) = mpsc::channel();
         let sender = wake.clone();
-        std::thread::spawn(move || match store::scanner(source, &setup.homes, setup.cache_folder(source)) {
-            Some(scanner) => follow(&setup, scanner, &sender, &woken, &report),
-            None => report(Change::All(Scan::default())),
+        std::thread::spawn(move || {
+            let scanner = store::scanner(source, &setup.homes, setup.cache_folder(source));
+            follow(&setup, scanner, &sender, &woken, &report);
         });
         Self(wake)
     }

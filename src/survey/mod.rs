@@ -18,9 +18,7 @@ use crate::{
 pub fn take(setup: &Setup, sources: &[Source]) -> Scan {
     let mut all = Scan::default();
     for &source in sources {
-        let Some(mut scanner) = store::scanner(source, &setup.homes, setup.cache_folder(source)) else {
-            continue;
-        };
+        let mut scanner = store::scanner(source, &setup.homes, setup.cache_folder(source));
         let mut scan = scanner.scan(None);
         scanner.save();
         // Freeing a large cache takes as long as printing it, and nobody need wait for that.

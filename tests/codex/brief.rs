@@ -6,7 +6,7 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use serde_json::json;
 
 use crate::{
-    rollout::{Rollout, assert_has, brief, section},
+    support::rollout::{Rollout, assert_has, brief, section},
     support::{
         Home, Place,
         log::{Log, frame},

@@ -11,7 +11,7 @@ use dsh_revive::{
 use serde_json::json;
 
 use crate::{
-    rollout::{Generation, Rollout, assert_has, brief, list, listed, texts},
+    support::rollout::{Generation, Rollout, assert_has, brief, list, listed, texts},
     support::{Home, Place, log::frame, write},
 };
 

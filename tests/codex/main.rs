@@ -9,6 +9,5 @@ mod project;
 mod reading;
 mod real_codex;
 mod real_logs;
-mod rollout;
 mod start;
 mod tools;

@@ -3,7 +3,7 @@
 use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
 use crate::{
-    rollout::{Rollout, assert_has, brief, section},
+    support::rollout::{Rollout, assert_has, brief, section},
     support::{Home, Place, contents, write},
 };
 

@@ -8,7 +8,7 @@ use notify::Watcher;
 use serde_json::json;
 
 use crate::{
-    rollout::{GENERATIONS, Generation, Rollout, list, listed, texts},
+    support::rollout::{GENERATIONS, Generation, Rollout, list, listed, texts},
     support::{Home, Place, contents, log::frame, write},
 };
 

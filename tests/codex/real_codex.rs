@@ -12,7 +12,7 @@ use dsh_revive::{
 
 use crate::{
     project::git,
-    rollout::{assert_has, brief, list},
+    support::rollout::{assert_has, brief, list},
     support::{Home, Place, write},
 };
 

@@ -7,7 +7,7 @@ use dsh_revive::{
 };
 
 use crate::{
-    rollout::{Rollout, listed},
+    support::rollout::{Rollout, listed},
     support::{Place, contents, terminal::Terminal},
 };
 

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use crate::{
-    rollout::{Rollout, assert_has, brief, section, transcript},
+    support::rollout::{Rollout, assert_has, brief, section, transcript},
     support::{Home, Place},
 };
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     inside::call,
     rig::{Rig, assert_has},
-    rollout::Rollout,
+    support::rollout::Rollout,
     support::{contents, write},
 };
 

@@ -3,10 +3,6 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-#[allow(dead_code)]
-#[path = "../codex/rollout.rs"]
-mod rollout;
-
 mod codex;
 mod crash;
 mod force;

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::{
     codex::{STALLED, stage_codex},
     rig::{await_plugin, install_from_a_copy, lab_with_probe, work},
-    rollout::Rollout,
+    support::rollout::Rollout,
     support::{Place, write},
 };
 

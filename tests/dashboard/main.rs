@@ -7,8 +7,5 @@ mod frames;
 mod installed;
 mod journeys;
 mod rescues;
-#[allow(dead_code)]
-#[path = "../codex/rollout.rs"]
-mod rollout;
 mod soak;
 mod terminal;

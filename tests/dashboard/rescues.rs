@@ -1,6 +1,6 @@
 //! Repairing, handing over and pausing from the dashboard, against the real DSH.
 
-use crate::rollout::Rollout;
+use crate::support::rollout::Rollout;
 use dsh_revive::{
     lab::{Lab, Reply, wait_until},
     session::{Source, Verdict},

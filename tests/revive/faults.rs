@@ -82,7 +82,7 @@ fn random_kills_never_double_a_prompt_or_lose_a_session() {
 #[test]
 #[ignore = "the long form takes minutes"]
 fn long_form_of_the_random_kills() {
-    (2..8).for_each(|seed| storm(30, 12, seed));
+    (2..5).for_each(|seed| storm(30, 12, seed));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #![allow(dead_code)]
 
 pub mod log;
+pub mod rollout;
 pub mod terminal;
 
 use std::{

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::{Place, write};
+use super::{Place, write};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Generation {
