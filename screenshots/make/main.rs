@@ -31,14 +31,17 @@ fn main() {
     save(open(&["--theme", "mono"], 80, 24).shows("ready to revive").press("  "), "mono", DARK);
     save(open(&["--language", "zh"], 110, 30).shows("可以恢复").press("jj"), "chinese", DARK);
     save(
-        open(&["--theme", "light"], 100, 20).shows("ready to revive").press("/flaky\r\r").shows("timer"),
+        open(&["--theme", "light"], 100, 12)
+            .shows("ready to revive")
+            .press("/migrate\r\r")
+            .shows("order matters"),
         "transcript-light",
         LIGHT,
     );
 
-    let mut terminal = open(&[], 126, 36);
+    let mut terminal = open(&[], 132, 33);
     save(terminal.shows("ready to revive").press("ar").shows("Review"), "review", DARK);
-    terminal.press("y").shows("has a question");
-    sleep(Duration::from_millis(600));
+    terminal.press("qaj    r").shows("4 sessions").press("y").shows("has a question").press("g");
+    sleep(Duration::from_millis(900));
     save(&terminal, "dashboard", DARK);
 }

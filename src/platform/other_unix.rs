@@ -1,8 +1,7 @@
 //! Systems without `/proc`, such as macOS. Untested.
 
 use std::{
-    fs::File,
-    fs::TryLockError,
+    fs::{File, TryLockError},
     path::{Path, PathBuf},
     process::Command,
 };

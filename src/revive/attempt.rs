@@ -16,7 +16,7 @@ use super::{
     tracker::{self, End, Tracker},
 };
 use crate::{
-    Result,
+    Error, Result,
     host::{self, Client, Mode, Mux, follow::Following},
     session::{CURRENT_FORMAT, RESUME_REQUEST, Session, Verdict, time},
     state::{
@@ -31,6 +31,7 @@ use crate::{
 const IN_FLIGHT: Duration = Duration::from_secs(2);
 /// DSH writes a batch of rows 200 ms after the first.
 pub const FLUSH: Duration = Duration::from_millis(400);
+const ARRIVAL: Duration = Duration::from_secs(60);
 const REARM: &str = "/goal resume";
 
 /// What the tries of one batch share.
@@ -45,7 +46,7 @@ pub struct Shared {
 
 pub enum Ran {
     Done(Outcome),
-    /// The host went away. The tracker says how far the prompt had come.
+    /// The host went away.
     Lost(Option<Tracker>),
 }
 
@@ -110,8 +111,12 @@ impl Attempt {
                 return Ok(following);
             }
         }
-        self.tracker = None;
-        Err(self.client.lost())
+        Err(self.start_over())
+    }
+
+    fn start_over(&mut self) -> Error {
+        self.tracker.iter_mut().for_each(|tracker| tracker.end = Some(End::Restarted));
+        self.client.lost()
     }
 
     fn accept(&mut self) {
@@ -125,16 +130,34 @@ impl Attempt {
         self.tell(Update::Restoring);
         let stop = self.shared.stop_sending.clone();
         let prepared = stop.run_until_cancelled(self.prepare()).await.ok_or_else(|| error!("stopped"))?;
-        let (session, earlier, following) = prepared?;
-        if !self.tracker.as_ref().is_some_and(Tracker::has_arrived) {
-            if let Some(model) = self.item.new_model() {
-                model_choice::select(&self.shared.setup, &self.client, &session.id, model).await?;
-            }
+        let (session, earlier, mut following) = prepared?;
+        if !self.has_arrived() {
+            self.choose_model(&mut following).await?;
             self.write_intent(&session).await?;
             self.deliver(earlier.as_ref()).await?;
         }
         self.accept();
-        Ok(following)
+        // DSH also accepts a request that it takes for a repeat, and then does nothing.
+        if let Some(tracker) = &mut self.tracker {
+            await_arrival(tracker, &mut following, ARRIVAL).await?;
+        }
+        if self.has_arrived() { Ok(following) } else { Err(error!("never-arrived")) }
+    }
+
+    fn has_arrived(&self) -> bool {
+        self.tracker.as_ref().is_some_and(Tracker::has_arrived)
+    }
+
+    /// Rows take their turn at this, so afterwards the last look is no longer fresh.
+    async fn choose_model(&mut self, following: &mut Following) -> Result<()> {
+        let Some((model, tracker)) = self.item.new_model().zip(self.tracker.as_mut()) else { return Ok(()) };
+        model_choice::select(&self.shared.setup, &self.client, &self.item.session.id, model).await?;
+        let others_spoke = await_arrival(tracker, following, Duration::from_millis(10)).await?;
+        match () {
+            () if self.shared.stop_sending.is_cancelled() => Err(error!("stopped")),
+            () if others_spoke && self.step.delivery != Delivery::Message => Err(error!("running")),
+            () => Ok(()),
+        }
     }
 
     /// Gives the session as it is now, an earlier intent that never reached its log, and its stream.
@@ -142,8 +165,7 @@ impl Attempt {
         let is_message = self.step.delivery == Delivery::Message;
         let session = if is_message { self.item.session.clone() } else { self.look_again().await? };
         let history = self.shared.setup.journal().history()?;
-        let earlier =
-            history.undelivered(&session).filter(|it| !is_message && it.stage == Stage::Intent).cloned();
+        let earlier = history.in_doubt(&session).filter(|_| !is_message).cloned();
         if let Some(parent) = self.item.through() {
             self.client.restore(parent).await?;
         }
@@ -170,8 +192,8 @@ impl Attempt {
         Ok((session, earlier, following))
     }
 
-    async fn read(&self) -> Option<Session> {
-        let (shared, log) = (self.shared.clone(), self.item.session.path.clone());
+    async fn read(&self, session: &Session) -> Option<Session> {
+        let (shared, log) = (self.shared.clone(), session.path.clone());
         crate::off_thread(move || {
             let read = shared.scanner.lock().unwrap_or_else(PoisonError::into_inner).read_one(log.parent()?);
             let mut session = read?;
@@ -183,11 +205,17 @@ impl Attempt {
 
     /// The plan may be minutes old. Nothing is sent to a session that has moved since.
     async fn look_again(&self) -> Result<Session> {
-        let mut read = self.read().await;
+        // A sub-agent that finishes would start a turn in the parent that the user has just stopped.
+        if let Some(then) = &self.item.parent
+            && self.read(then).await.is_some_and(|now| now.was_stopped_since(then))
+        {
+            return Err(error!("changed"));
+        }
+        let mut read = self.read(&self.item.session).await;
         // A host that has just loaded a killed session holds its lock before it has closed the turn.
         if read.as_ref().is_some_and(|session| session.verdict() == Verdict::Running) {
             sleep(FLUSH).await;
-            read = self.read().await;
+            read = self.read(&self.item.session).await;
         }
         let (now, then) = (read.ok_or_else(|| error!("log-gone"))?, &self.item.session);
         let progress = |it: &Session| {
@@ -240,10 +268,19 @@ impl Attempt {
             Delivery::Steer => client.prompt(id, request_id, Mode::Steer, text).await,
             Delivery::Through(parent) => client.prompt_child(parent, id, request_id, text).await,
             Delivery::Requeue(prompt) => {
-                let removed_before = earlier.is_some_and(|it| it.replaces.as_ref() == Some(&prompt.id));
+                let removed_before =
+                    prompt.taken_out || earlier.is_some_and(|it| it.replaces.as_ref() == Some(&prompt.id));
                 match client.remove_waiting(id, &prompt.id).await {
-                    Err(error) if !(error.is("prompt-gone") && removed_before) => return Err(error),
-                    _ => {}
+                    Err(error) if error.is("prompt-gone") && removed_before => {}
+                    Err(error) if error.is(host::LOST) || error.is("prompt-gone") || removed_before => {
+                        return Err(error);
+                    }
+                    // Nothing was taken out, so nothing is owed if the user deletes it later.
+                    Err(error) => {
+                        self.note(Stage::Skipped, &error.message);
+                        return Err(error);
+                    }
+                    Ok(()) => {}
                 }
                 client
                     .prompt(id, request_id, if prompt.steers { Mode::Steer } else { Mode::Queue }, text)
@@ -276,10 +313,7 @@ impl Attempt {
             match end {
                 Some(End::Turn(ending)) => return Ok(Outcome::Ended(ending)),
                 Some(End::Discarded) => return Err(error!("discarded")),
-                Some(End::Restarted) => {
-                    self.tracker = None;
-                    return Err(self.client.lost());
-                }
+                Some(End::Restarted) => return Err(self.start_over()),
                 None if answered && !self.shared.follow_to_end => return Ok(Outcome::Answering),
                 None => {}
             }

@@ -31,6 +31,8 @@ pub struct Item {
     pub choice: Choice,
     /// What will be sent, or why not.
     pub step: Result<Step>,
+    /// A sub-agent's parent as it stood when the plan was made.
+    pub(super) parent: Option<Box<Session>>,
     /// No change of choice alters the step.
     is_final: bool,
 }
@@ -45,7 +47,7 @@ pub struct Plan {
 
 impl Item {
     pub fn revive(session: Session, choice: Choice) -> Self {
-        Self { step: step::decide(&session, &choice), session, choice, is_final: false }
+        Self { step: step::decide(&session, &choice), session, choice, parent: None, is_final: false }
     }
 
     /// Sends the user's own words. A running session takes them as its next turn.
@@ -56,7 +58,12 @@ impl Item {
             Kind::Subagent => Err(error!("message-to-subagent")),
             _ => Ok(Step { delivery: Delivery::Message, text, rearm_goal: false }),
         });
-        Self { session, choice, step, is_final: true }
+        Self { session, choice, step, parent: None, is_final: true }
+    }
+
+    /// The same choice, for the session as it is now.
+    pub fn renewed(&self, session: Session) -> Self {
+        Self { parent: self.parent.clone(), ..Self::revive(session, self.choice.clone()) }
     }
 
     /// For a reason that the session alone does not show.
@@ -160,13 +167,17 @@ impl Plan {
             if parent.is_some_and(|parent| parent.kind == Kind::Subagent) {
                 item.refuse(error!("nested-subagent"));
             }
+            item.parent = parent.cloned().map(Box::new);
             // Whoever stopped a session did not mean its sub-agents to start again either.
             let wanted =
                 item.step.is_ok() && session.kind != Kind::Subagent && !session.was_stopped_on_purpose();
             let lost = session.work.lost_children.iter().filter(|child| wanted && child.continuable);
             let children: Vec<_> = lost
                 .filter_map(|child| by_id.remove(&*child.id))
-                .map(|child| Item::revive(child.clone(), Choice { model: None, ..choice.clone() }))
+                .map(|child| Item {
+                    parent: Some(Box::new(session.clone())),
+                    ..Item::revive(child.clone(), Choice { model: None, ..choice.clone() })
+                })
                 .collect();
             // A sub-agent that finishes wakes its parent, so a parent that only waited needs no prompt.
             let only_waits = session.verdict() == Verdict::Completed

@@ -121,7 +121,8 @@ impl Outcome {
 /// A turn's failure, with what to do about it.
 pub fn explain(failure: &Failure) -> Error {
     match &*failure.code {
-        "QUOTA" => error!("quota", failure = failure),
+        _ if failure.is_empty_balance() => error!("quota", failure = failure),
+        _ if failure.needs_sign_in() => error!("sign-in"),
         "MISSING_CREDENTIAL" => error!("no-key"),
         _ if failure.is_account() => error!("auth", failure = failure),
         _ if failure.is_passing() => error!("passing", failure = failure),

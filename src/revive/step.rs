@@ -62,7 +62,9 @@ pub fn decide(session: &Session, choice: &Choice) -> Result<Step> {
         Verdict::Paused => return Err(error!("paused", id = session.short_id())),
         _ => check_open(session, choice)?,
     }
-    if !session.is_revivable() && verdict != Verdict::Other {
+    // Whoever repairs a session wants it going again, however its last turn ended.
+    let goes_by_name = verdict == Verdict::Other || (verdict == Verdict::Completed && session.just_repaired);
+    if !session.is_revivable() && !goes_by_name {
         return Err(error!("nothing-to-revive", verdict = session.verdict_word(), id = session.short_id()));
     }
     let work = &session.work;

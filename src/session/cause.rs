@@ -85,7 +85,8 @@ impl fmt::Display for Activity {
 impl fmt::Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let what = match &*self.code {
-            "QUOTA" => say!("failure.quota"),
+            _ if self.is_empty_balance() => say!("failure.quota"),
+            _ if self.needs_sign_in() => say!("failure.sign-in"),
             "AUTH" | "INVALID_CREDENTIAL" => say!("failure.auth"),
             "MISSING_CREDENTIAL" => say!("failure.no-key"),
             "RATE_LIMIT" => say!("failure.rate-limit"),

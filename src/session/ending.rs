@@ -59,7 +59,17 @@ pub struct Failure {
 impl Failure {
     /// The key or the balance is at fault, so every session on the provider would fail alike.
     pub fn is_account(&self) -> bool {
-        matches!(&*self.code, "AUTH" | "QUOTA" | "MISSING_CREDENTIAL" | "INVALID_CREDENTIAL")
+        self.is_empty_balance()
+            || self.needs_sign_in()
+            || matches!(&*self.code, "AUTH" | "MISSING_CREDENTIAL" | "INVALID_CREDENTIAL")
+    }
+
+    pub fn is_empty_balance(&self) -> bool {
+        matches!(&*self.code, "QUOTA" | "ACCOUNT_QUOTA")
+    }
+
+    pub fn needs_sign_in(&self) -> bool {
+        matches!(&*self.code, "ACCOUNT_SIGN_IN_REQUIRED" | "ACCOUNT_TOKEN_INVALID")
     }
 
     /// On DSH's own list of failures worth another try.

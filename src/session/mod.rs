@@ -18,8 +18,6 @@ mod work;
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 pub use damage::Damage;
 pub use ending::{Activity, Ending, Failure, Stopper};
 pub use json::SessionJson;
@@ -29,6 +27,7 @@ pub use order::{Column, Order};
 pub use query::Query;
 pub use ready::{Hold, Readiness};
 pub use secrets::{MASK, mask};
+use serde::{Deserialize, Serialize};
 pub use time::Millis;
 pub use transcript::{Entry, Role};
 pub use verdict::Verdict;
@@ -126,6 +125,8 @@ pub struct Session {
     pub archived: bool,
     pub paused: bool,
     pub directory_gone: bool,
+    /// Its log was repaired, and no turn has begun since.
+    pub just_repaired: bool,
     /// The DSH session that took this one's work over.
     pub handed_to: Option<String>,
 }

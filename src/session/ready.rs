@@ -77,6 +77,13 @@ impl Session {
         matches!(self.ending, Ending::Aborted(stopper) if stopper != Stopper::Shutdown)
     }
 
+    /// Whether someone has stopped it since it stood as `earlier`.
+    pub fn was_stopped_since(&self, earlier: &Self) -> bool {
+        (self.paused && !earlier.paused)
+            || (self.was_stopped_on_purpose()
+                && (self.turns != earlier.turns || !earlier.was_stopped_on_purpose()))
+    }
+
     pub fn is_context_full(&self) -> bool {
         let sizes = self.context_tokens.zip(self.context_window).filter(|_| !self.context_is_estimate);
         self.failure().is_some_and(Failure::is_context_full)

@@ -150,13 +150,27 @@ impl History {
         self.0.get(id).map_or(&[], Vec::as_slice)
     }
 
-    /// The last revive that was begun, if no prompt has reached the log since.
+    /// The last revive that was begun, if no prompt has reached the log since and it was not called off.
     pub fn undelivered(&self, session: &Session) -> Option<&Record> {
-        let begun = |record: &&Record| {
-            record.action == Action::Revive && matches!(record.stage, Stage::Planned | Stage::Intent)
-        };
-        let last = self.of(&session.id).iter().rfind(begun)?;
-        (last.after == session.work.last_request).then_some(last)
+        let (begun, _) = self.last_begun(session).filter(|(_, since)| !since.contains(&Stage::Skipped))?;
+        Some(begun)
+    }
+
+    /// The same, if its prompt may yet arrive.
+    pub fn in_doubt(&self, session: &Session) -> Option<&Record> {
+        let (begun, since) = self.last_begun(session)?;
+        (begun.stage == Stage::Intent && since.iter().all(|it| matches!(it, Stage::Sent | Stage::Lost)))
+            .then_some(begun)
+    }
+
+    /// With the stages that its request has reached since.
+    fn last_begun(&self, session: &Session) -> Option<(&Record, Vec<Stage>)> {
+        let records = self.of(&session.id);
+        let begins =
+            |it: &Record| it.action == Action::Revive && matches!(it.stage, Stage::Planned | Stage::Intent);
+        let (begun, later) = records[records.iter().rposition(begins)?..].split_first()?;
+        let since = later.iter().filter(|it| it.request_id == begun.request_id).map(|it| it.stage);
+        (begun.after == session.work.last_request).then(|| (begun, since.collect()))
     }
 
     /// The tries at reviving a session since it last completed a turn.
@@ -167,6 +181,13 @@ impl History {
                 && matches!(record.stage, Stage::Sent | Stage::Lost | Stage::Failed)
                 && Some(record.at) > since
         })
+    }
+
+    pub fn is_just_repaired(&self, session: &Session) -> bool {
+        let is_done =
+            |it: &&Record| matches!(it.action, Action::Repair | Action::Undo) && it.stage == Stage::Ended;
+        let last = self.of(&session.id).iter().rfind(is_done);
+        last.is_some_and(|it| it.action == Action::Repair && Some(it.at) > session.turn_started_at)
     }
 
     /// The DSH session that took this one's work over.

@@ -3,10 +3,9 @@
 mod follow;
 mod overlay;
 
-use rayon::prelude::*;
-
 pub use follow::{Change, Follower};
 pub use overlay::overlay;
+use rayon::prelude::*;
 
 use crate::{
     session::{Fit, NameIndex, Query, Readiness, Session, Source},

@@ -24,6 +24,7 @@ pub fn overlay(setup: &Setup, sessions: &mut [Session]) -> Vec<Problem> {
             };
         }
         session.handed_to = history.handed_to(&session.id).map(str::to_owned);
+        session.just_repaired = history.is_just_repaired(session);
         restore_owed_prompt(session, &history);
     }
     pause::mark_all(setup, sessions);

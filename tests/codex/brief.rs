@@ -5,13 +5,11 @@ use dsh_revive::{
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use serde_json::json;
 
-use crate::{
-    support::rollout::{Rollout, assert_has, brief, section},
-    support::{
-        Home, Place,
-        log::{Log, frame},
-        write,
-    },
+use crate::support::{
+    Home, Place,
+    log::{Log, frame},
+    rollout::{Rollout, assert_has, brief, section},
+    write,
 };
 
 /// What a Markdown reader takes for the brief's own words and markup.

@@ -10,9 +10,11 @@ use dsh_revive::{
 };
 use serde_json::json;
 
-use crate::{
-    support::rollout::{Generation, Rollout, assert_has, brief, list, listed, texts},
-    support::{Home, Place, log::frame, write},
+use crate::support::{
+    Home, Place,
+    log::frame,
+    rollout::{Generation, Rollout, assert_has, brief, list, listed, texts},
+    write,
 };
 
 #[test]

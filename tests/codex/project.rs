@@ -2,9 +2,10 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
-use crate::{
-    support::rollout::{Rollout, assert_has, brief, section},
-    support::{Home, Place, contents, write},
+use crate::support::{
+    Home, Place, contents,
+    rollout::{Rollout, assert_has, brief, section},
+    write,
 };
 
 pub fn git(project: &Path, line: &str) {

@@ -7,9 +7,11 @@ use dsh_revive::{
 use notify::Watcher;
 use serde_json::json;
 
-use crate::{
-    support::rollout::{GENERATIONS, Generation, Rollout, list, listed, texts},
-    support::{Home, Place, contents, log::frame, write},
+use crate::support::{
+    Home, Place, contents,
+    log::frame,
+    rollout::{GENERATIONS, Generation, Rollout, list, listed, texts},
+    write,
 };
 
 fn begun(id: &str) -> Rollout {

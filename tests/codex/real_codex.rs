@@ -12,8 +12,11 @@ use dsh_revive::{
 
 use crate::{
     project::git,
-    support::rollout::{assert_has, brief, list},
-    support::{Home, Place, write},
+    support::{
+        Home, Place,
+        rollout::{assert_has, brief, list},
+        write,
+    },
 };
 
 struct Task {

@@ -6,9 +6,10 @@ use dsh_revive::{
     survey::{Change, Follower},
 };
 
-use crate::{
-    support::rollout::{Rollout, listed},
-    support::{Place, contents, terminal::Terminal},
+use crate::support::{
+    Place, contents,
+    rollout::{Rollout, listed},
+    terminal::Terminal,
 };
 
 #[test]

@@ -1,8 +1,8 @@
 use serde_json::json;
 
-use crate::{
-    support::rollout::{Rollout, assert_has, brief, section, transcript},
-    support::{Home, Place},
+use crate::support::{
+    Home, Place,
+    rollout::{Rollout, assert_has, brief, section, transcript},
 };
 
 fn script_output(state: &str, printed: &[&str]) -> serde_json::Value {

@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     inside::call,
     rig::{Rig, assert_has},
-    support::rollout::Rollout,
-    support::{contents, write},
+    support::{contents, rollout::Rollout, write},
 };
 
 pub const STALLED: &str = "01a2d598-79c0-7b22-96ec-66360182d3e0";

@@ -15,8 +15,7 @@ use serde_json::{Value, json};
 use crate::{
     codex::{STALLED, stage_codex},
     rig::{await_plugin, install_from_a_copy, lab_with_probe, work},
-    support::rollout::Rollout,
-    support::{Place, write},
+    support::{Place, rollout::Rollout, write},
 };
 
 fn scripts() -> PathBuf {

@@ -1,13 +1,14 @@
 //! Repairing, handing over and pausing from the dashboard, against the real DSH.
 
-use crate::support::rollout::Rollout;
 use dsh_revive::{
     lab::{Lab, Reply, wait_until},
     session::{Source, Verdict},
 };
 use serde_json::json;
 
-use crate::support::{Place, crash, log::Log, prompts_seen, start_turn, terminal::Terminal};
+use crate::support::{
+    Place, crash, log::Log, prompts_seen, rollout::Rollout, start_turn, terminal::Terminal,
+};
 
 #[test]
 fn a_damaged_row_shows_its_diagnosis_and_is_repaired_then_revived() {
@@ -25,6 +26,13 @@ fn a_damaged_row_shows_its_diagnosis_and_is_repaired_then_revived() {
         .shows("y repair, then revive")
         .shows("It is sent exactly this");
     assert_eq!(std::fs::read(&path).unwrap(), damaged);
+    terminal
+        .press(" ")
+        .shows("y repair ")
+        .press(" ")
+        .shows("Dropped")
+        .press(" ")
+        .shows("y repair, then revive");
     terminal.press("y").shows("completed in").shows("✓ completed");
     assert_eq!(prompts_seen(&lab, id), ["Task number 0", "Continue"]);
 }

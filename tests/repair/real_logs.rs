@@ -45,12 +45,7 @@ fn every_damaged_home_is_repaired_and_revived_or_explained() {
             }
             _ => lab.run(&["repair", id]).exits(0).says("The installed DSH opened"),
         };
-        // A session whose last turn completed has nothing to revive, and takes a message instead.
-        if lab.listed(id)["revivable"] == true {
-            lab.run(&["revive", id, "--wait"]).exits(0);
-        } else {
-            lab.run(&["send", id, "Continue", "--wait"]).exits(0);
-        }
+        lab.run(&["revive", id, "--wait"]).exits(0).says("1 revived");
         let seen = prompts_seen(&lab, id).concat();
         row["markers_kept"].split(',').for_each(|marker| assert!(seen.contains(marker), "{case}: {marker}"));
         lab.wait_for(id, |it| it.verdict() == dsh_revive::session::Verdict::Completed).unwrap();

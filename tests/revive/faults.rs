@@ -11,6 +11,7 @@ use std::{
 
 use dsh_revive::{
     lab::{Lab, Reply, wait_until},
+    platform::{self, Signal},
     session::{Role, Session, Verdict},
     store::{
         self,
@@ -183,4 +184,25 @@ fn a_lost_reply_and_cut_streams_leave_no_gap_and_no_repeat() {
         (1..=5).map(|n| format!("Step {n} of the work")).chain(["Done.".to_owned()]).collect();
     assert_eq!(said, expected);
     assert_eq!(prompts_seen(&lab, id), ["Task number 0", "Continue"]);
+}
+
+#[test]
+fn a_session_that_the_user_stopped_while_we_were_away_is_left_stopped() {
+    let lab = Lab::new().unwrap();
+    let id = &crash(&lab, 1)[0];
+    lab.model.rule(|_| Some(Reply::hang()));
+    let mut batch = Running::start(&lab, &["revive", id, "--wait", "--json"]);
+    batch.says(r#""state":"answering""#);
+    platform::signal(batch.0.id(), Signal::STOP);
+    lab.kill_own_host();
+    // The stopped process may still hold the home's lock, so the user goes to the host itself.
+    let host = lab.block_on(dsh_revive::host::find_or_start(&lab.setup, &[], || {})).unwrap();
+    lab.block_on(host.prompt(id, "the-user", dsh_revive::host::Mode::Queue, "Wait, try something else"))
+        .unwrap();
+    wait_until("the user's turn", || lab.model.requests_of(id).get(2).cloned()).unwrap();
+    lab.block_on(host.cancel(id)).unwrap();
+    lab.wait_for(id, |it| it.verdict() == Verdict::Aborted).unwrap();
+    platform::signal(batch.0.id(), Signal::CONT);
+    assert_eq!(batch.says("moved on since").exit_code(), 0);
+    assert_eq!(prompts_seen(&lab, id), ["Task number 0", "Continue", "Wait, try something else"]);
 }

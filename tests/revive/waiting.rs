@@ -112,3 +112,42 @@ fn stopping_our_host_keeps_the_prompts_that_wait_in_it() {
     lab.run(&["host", "stop"]).exits(0);
     assert_eq!(lab.listed(&id)["waiting_prompts"], 1);
 }
+
+#[test]
+fn a_prompt_that_the_user_deleted_under_us_stays_deleted() {
+    let lab = Lab::new().unwrap();
+    let host = lab.start_host().unwrap();
+    let id = with_waiting(&lab, &host, &["Drop the database"]);
+    stop(&lab, &host, &id);
+    let work = lab.wait_for(&id, |_| true).unwrap().work;
+    lab.block_on(host.client.remove_waiting(&id, &work.waiting[0].id)).unwrap();
+    // What a revive leaves that finds the prompt gone when it comes to take it out.
+    let record =
+        |stage| Record { request_id: Some("ours".into()), ..Record::new(&id, Action::Revive, stage, "") };
+    let intent = Record {
+        after: work.last_request,
+        replaces: Some(work.waiting[0].id.clone()),
+        ..record(Stage::Intent)
+    };
+    [intent, record(Stage::Skipped)].iter().for_each(|it| lab.setup.journal().append(it).unwrap());
+    assert_eq!(lab.wait_for(&id, |it| !it.work.dropped.is_empty()).unwrap().verdict(), Verdict::Aborted);
+}
+
+#[test]
+fn editing_a_waiting_prompt_between_two_crashes_does_not_reuse_a_request() {
+    let lab = Lab::new().unwrap();
+    let host = lab.start_host().unwrap();
+    let id = with_waiting(&lab, &host, &["Second", "Third"]);
+    lab.kill(&host);
+    lab.model.script(&id, vec![dsh_revive::lab::Reply::hang()]);
+    lab.run(&["revive", &id]).exits(0);
+    let third = lab.wait_for(&id, |it| it.work.waiting.len() == 1).unwrap().work.waiting.remove(0).id;
+    let edit = serde_json::json!({"sessionId": id, "itemId": third, "action": {"kind": "edit", "content": [{"type": "text", "text": "Edited"}]}});
+    let ours = lab.block_on(dsh_revive::host::find_or_start(&lab.setup, &[], || {})).unwrap();
+    lab.block_on(ours.request("session/updateQueue", edit)).unwrap();
+    lab.wait_for(&id, |it| it.work.waiting[0].text == "Edited").unwrap();
+    lab.kill_own_host();
+
+    lab.run(&["revive", &id, "--wait"]).exits(0);
+    assert_eq!(prompts_seen(&lab, &id), ["First", "Continue", "Second", "Continue", "Edited"]);
+}

@@ -52,6 +52,7 @@ fn only_what_nobody_ended_on_purpose_is_ready() {
         true,
     );
     assert_stands(asked().end(json!({"kind": "disposed"})), "aborted", Some("its host shut down"), true);
+    assert_stands(asked().fail("ACCOUNT_QUOTA", 402), "error", Some("402: balance empty"), true);
     assert_stands(asked().fail("QUOTA", 402), "error", Some("402: balance empty"), true);
     assert_stands(asked().fail("CONTEXT_WINDOW_EXCEEDED", 400), "error", Some("400: context full"), false);
     assert_eq!(listed(asked().end(json!({"kind": "blocked"})))["ready"], false);
@@ -144,4 +145,12 @@ fn a_held_lock_makes_an_open_turn_running_and_an_archive_mark_holds_it_back() {
     write(&home.dsh_home().join("storages/workspace.json"), br#"{"global": {"archivedSessionIds": ["s"]}}"#);
     let session = home.listed("s");
     assert_eq!([&session["live"], &session["archived"], &session["ready"]], [false, true, false]);
+}
+
+#[test]
+fn a_goal_is_a_loose_end_only_if_the_user_did_not_stop_it() {
+    let goal = json!({"goal": {"objective": "No warnings", "phase": "active", "maxGoalRounds": 9}, "roundsStarted": 1});
+    let with_goal = asked().row("goal/change", goal);
+    assert_eq!(listed(with_goal.clone())["loose_ends"], json!(["its goal was disarmed: No warnings"]));
+    assert_eq!(listed(with_goal.stop().ask("Something else"))["loose_ends"], json!([]));
 }

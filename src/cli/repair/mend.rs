@@ -127,7 +127,7 @@ fn describe(Outcome { diagnosis, result }: &Outcome) -> (Value, String) {
                 "event": "repaired", "id": id, "backup": backup, "checked_by_dsh": *check == repair::Check::Opened,
                 "check": check.to_string(), "kept": diagnosis.kept, "lost": diagnosis.lost, "inferred": diagnosis.inferred,
             });
-            let is_revivable = diagnosis.mended.as_ref().is_some_and(|it| it.verdict().is_revivable());
+            let is_revivable = diagnosis.mended.as_ref().is_some_and(|it| it.turns > 0);
             let next =
                 if diagnosis.needs_handover() { Some("handover") } else { is_revivable.then_some("revive") };
             let lines = [

@@ -9,7 +9,7 @@ use crate::{
     Error, Result,
     host::{self, Client, Found, Mux},
     revive::{
-        Batch, Delivery, Item, Notice, OnHostLoss, Outcome, Update,
+        Batch, Delivery, Notice, OnHostLoss, Outcome, Update,
         attempt::{FLUSH, Shared},
         batch::TICK,
         model_choice,
@@ -79,7 +79,7 @@ impl Run<'_> {
                 .is_some_and(|(now, it)| now.work.last_request.as_ref() == Some(&it.request_id));
             match (now, tracker) {
                 (None, _) => self.finish(row, Outcome::Failed(error!("log-gone"))),
-                (Some(now), Some(tracker)) if now.is_live() => {
+                (Some(now), Some(tracker)) if now.is_live() && tracker.end.is_none() => {
                     self.spawn(row, Some(tracker), shared, client, mux);
                 }
                 (Some(now), _)
@@ -96,6 +96,10 @@ impl Run<'_> {
 
     fn plan_again(&mut self, index: usize, now: &Session, logged: bool) {
         let row = &mut self.rows[index];
+        let then = &row.item.session;
+        if now.was_stopped_since(then) || !(logged || now.work.last_request == then.work.last_request) {
+            return self.finish(index, Outcome::Skipped(error!("changed")));
+        }
         row.losses += 1;
         let is_message = row.item.step.as_ref().is_ok_and(|step| step.delivery == Delivery::Message);
         if row.losses >= MOST_LOSSES {
@@ -104,7 +108,7 @@ impl Run<'_> {
         if is_message && !logged {
             return self.finish(index, Outcome::Failed(error!("message-lost")));
         }
-        row.item = Item::revive(now.clone(), row.item.choice.clone());
+        row.item = row.item.renewed(now.clone());
         row.state = State::Waiting;
         match row.item.step.clone() {
             Ok(_) => self.tell(index, Update::Queued),

@@ -10,7 +10,9 @@ use super::{
     tools::Tools,
 };
 use crate::{
-    session::{Activity, CURRENT_FORMAT, Damage, Ending, Goal, Kind, Millis, Model, Session, Work, text},
+    session::{
+        Activity, CURRENT_FORMAT, Damage, Ending, Goal, Kind, Millis, Model, Session, Stopper, Work, text,
+    },
     store::{
         frames::{self, Encoding},
         pass::Fold,
@@ -134,8 +136,11 @@ impl LogFold {
             Type::TurnEnd => {
                 paired = std::mem::replace(&mut self.turn_open, false);
                 self.own.ending = row.parse_data::<data::TurnEnd>()?.ending(|| self.activity());
-                if self.own.ending == Ending::Completed {
-                    self.own.last_completed_at = Some(row.time);
+                match self.own.ending {
+                    Ending::Completed => self.own.last_completed_at = Some(row.time),
+                    // The stop button disarms a goal and logs nothing of it. That is not ours to undo.
+                    Ending::Aborted(Stopper::User) => self.goal = None,
+                    _ => {}
                 }
             }
             Type::StepStart | Type::PackedChunks => {}

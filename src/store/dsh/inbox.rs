@@ -28,14 +28,18 @@ impl Inbox {
         let end = splice.start.saturating_add(splice.removed_count);
         let fits = end <= list.len();
         let range = splice.start.min(list.len())..end.min(list.len());
-        let inserted = splice.inserted.iter().map(|message| {
-            let prompt = message.is_from_user().then(|| message.prompt(splice.steers()))?;
-            self.last_request.clone_from(&prompt.request_id);
-            // Moving a prompt between the lists cancels it in one and inserts it in the other.
-            self.dropped.retain(|dropped| dropped.id != prompt.id);
-            Some(prompt)
-        });
-        let removed: Vec<_> = list.splice(range, inserted).flatten().collect();
+        let read = |message: &Message<'_>| message.is_from_user().then(|| message.prompt(splice.steers()));
+        let inserted: Vec<_> = splice.inserted.iter().map(read).collect();
+        let removed: Vec<_> = list.splice(range, inserted.clone()).flatten().collect();
+        for prompt in inserted.into_iter().flatten() {
+            // An edit inserts a prompt again under its old request, and so does a move between the lists.
+            let is_same = |other: &Prompt| other.id == prompt.id;
+            if self.dropped.extract_if(.., |other| is_same(other)).count() == 0
+                && !removed.iter().any(is_same)
+            {
+                self.last_request = prompt.request_id;
+            }
+        }
         if !splice.cancels() {
             // A resume prompt quotes whatever went unseen before it.
             if removed.iter().any(Prompt::is_resume_prompt) {

@@ -22,6 +22,7 @@ macro_rules! finders {
 finders! {
     APPENDS = br#""surfaceOp":"append""#;
     CALL_ID = br#""callId":""#;
+    GAPS = br#""dt":["#;
     USAGE = br#""usage":"#;
     CONFIG = br#"{"header":{"config":"#;
     OUTCOME_UNKNOWN = br#""TOOL_OUTCOME_UNKNOWN""#;
@@ -56,6 +57,13 @@ pub fn requested_model(row: &Row<'_>) -> Option<crate::session::Model> {
         Some(config) => json::leading(config),
         None => row.parse_data().map(|request: data::Request| request.header.config),
     }
+}
+
+/// How many numbers a packed row's `dt` holds: one for each chunk after the first.
+pub fn gaps_between_chunks(row: &Row<'_>) -> Option<usize> {
+    let rest = value_after(&GAPS, row.data)?;
+    let numbers = rest[..memchr::memchr(b']', rest)?].trim_ascii();
+    Some(memchr::memchr_iter(b',', numbers).count() + usize::from(!numbers.is_empty()))
 }
 
 /// Whether a result is DSH's stand-in for a call that a crash cut off.

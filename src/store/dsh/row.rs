@@ -174,7 +174,10 @@ impl<'a> Row<'a> {
             dt: Vec<IgnoredAny>,
         }
         match self.r#type {
-            Type::PackedChunks => self.parse_data().map_or(1, |it: Packed| it.dt.len() as u64 + 1),
+            Type::PackedChunks => {
+                let parsed = || self.parse_data().map(|it: Packed| it.dt.len());
+                super::peek::gaps_between_chunks(self).or_else(parsed).map_or(1, |gaps| gaps as u64 + 1)
+            }
             _ => 1,
         }
     }

@@ -14,6 +14,8 @@ pub struct Review {
     pub plan: Plan,
     /// Rows that the user has taken out, and may put back.
     pub dropped: HashSet<String>,
+    /// Rows that are to be repaired and no more.
+    pub repair_only: HashSet<String>,
     pub cursor: usize,
     pub scroll: usize,
     /// Set while the doctor looks at damaged and old logs. Until then the plan is not final.
@@ -31,7 +33,16 @@ impl Drop for Review {
 impl Review {
     pub fn new(plan: Plan) -> Self {
         let (dropped, diagnoses) = (HashSet::new(), Vec::new());
-        Self { plan, dropped, cursor: 0, scroll: 0, examining: None, diagnoses, restart: Restart::NotNeeded }
+        Self {
+            plan,
+            dropped,
+            repair_only: HashSet::new(),
+            cursor: 0,
+            scroll: 0,
+            examining: None,
+            diagnoses,
+            restart: Restart::NotNeeded,
+        }
     }
 
     pub fn needs_doctor(session: &Session) -> bool {
@@ -46,7 +57,7 @@ impl Review {
             match (&diagnosis.reason, &diagnosis.mended) {
                 (Some(reason), _) => self.plan.items[row].refuse(Error::new("beyond-repair", reason)),
                 (None, Some(mended)) if diagnosis.is_repairable(false) => {
-                    self.plan.items[row].session = mended.clone();
+                    self.plan.items[row].session = Session { just_repaired: true, ..mended.clone() };
                     self.plan.change(row, |_| {});
                 }
                 _ => {}
@@ -66,8 +77,20 @@ impl Review {
         self.dropped.contains(&item.session.id)
     }
 
+    /// Takes away the row's revive, then its repair, and then puts it back whole.
+    pub fn drop_current(&mut self) {
+        let Some(item) = self.current() else { return };
+        let (id, does_both) = (item.session.id.clone(), self.will_send(item) && self.will_repair(item));
+        if does_both {
+            self.repair_only.insert(id);
+        } else if !self.dropped.remove(&id) {
+            self.repair_only.remove(&id);
+            self.dropped.insert(id);
+        }
+    }
+
     pub fn will_send(&self, item: &Item) -> bool {
-        item.step.is_ok() && !self.is_dropped(item)
+        item.step.is_ok() && !self.is_dropped(item) && !self.repair_only.contains(&item.session.id)
     }
 
     pub fn will_repair(&self, item: &Item) -> bool {

@@ -5,12 +5,14 @@ use crossterm::event::{Event, KeyCode, KeyEvent};
 use tui_input::backend::crossterm::EventHandler;
 
 use super::{asks::VERDICTS, control::CHOICES, moved};
-use crate::control::Mode;
-use crate::tui::{
-    keymap::Action,
-    message::{Effect, Verb},
-    model::{App, Dialog, Form, Purpose, Screen},
-    view,
+use crate::{
+    control::Mode,
+    tui::{
+        keymap::Action,
+        message::{Effect, Verb},
+        model::{App, Dialog, Form, Purpose, Screen},
+        view,
+    },
 };
 
 impl App {

@@ -43,12 +43,7 @@ impl App {
         let Some(item) = review.current() else { return };
         match action {
             Action::Confirm => self.confirm_review(),
-            Action::Drop => {
-                let id = item.session.id.clone();
-                if !review.dropped.remove(&id) {
-                    review.dropped.insert(id);
-                }
-            }
+            Action::Drop => review.drop_current(),
             Action::Force => review.plan.change(review.cursor, |choice| choice.force ^= true),
             Action::ResendDropped => {
                 review.plan.change(review.cursor, |choice| choice.resend_dropped ^= true)

@@ -59,6 +59,10 @@ pub fn offer(app: &App, action: Action) -> Option<String> {
             item.choice.force
                 || item.step.as_ref().is_err_and(|why| why.is("context-full") || why.is("model-gone"))
         }),
+        Action::Drop if matches!(&app.screen, Screen::Review(review) if item.is_some_and(|it| review.will_repair(it) && review.will_send(it))) =>
+        {
+            return Some(say!("review.repair-only"));
+        }
         Action::ResendDropped => item.is_some_and(|item| item.dropped().next().is_some()),
         _ => true,
     };

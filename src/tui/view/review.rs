@@ -132,8 +132,10 @@ fn gist(app: &App, review: &Review, item: &Item) -> (&'static str, String, Style
         _ if review.examining.is_some() && Review::needs_doctor(&item.session) => {
             (" ", say!("stage.diagnosing"), theme.faint)
         }
-        Ok(_) if review.will_repair(item) => ("●", say!("review.repair-then-revive"), theme.warning),
-        Err(_) if review.will_repair(item) => ("●", say!("review.repair-only"), theme.warning),
+        _ if review.will_repair(item) && review.will_send(item) => {
+            ("●", say!("review.repair-then-revive"), theme.warning)
+        }
+        _ if review.will_repair(item) => ("●", say!("review.repair-only"), theme.warning),
         Err(_) if review.wants_handover(item) => ("→", say!("review.needs-handover"), theme.warning),
         Err(why) => ("✕", why.to_string(), theme.bad),
         Ok(step) if step.delivery == Delivery::Rearm => ("●", say!("review.rearm"), theme.text),
@@ -174,6 +176,7 @@ fn particulars(app: &App, review: &Review, item: &Item, width: usize) -> Vec<Lin
             lines.extend(wrap::plain(&say!("review.dropped"), theme.faint, width))
         }
         Err(why) if why.is("beyond-repair") || (why.is("nothing-to-revive") && review.will_repair(item)) => {}
+        Ok(_) if !review.will_send(item) => {}
         Err(_) if review.examining.is_some() && item.session.damage.is_some() => {}
         Err(why) => lines.extend(wrap::bullet("✕", &why.message, theme.bad, width)),
         Ok(step) => {

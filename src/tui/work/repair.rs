@@ -8,7 +8,7 @@ use super::Post;
 use crate::{
     Result,
     repair::{self, Diagnosis, Doctor, Event, Options, Restart},
-    revive::{Batch, Item, Outcome, Plan, Report},
+    revive::{Batch, Outcome, Plan, Report},
     session::Session,
     state::Setup,
     store::transcript::Progress,
@@ -94,7 +94,7 @@ impl Clinic {
                     Some(Outcome::Unsent(crate::Error::new("restart-needed", say!("restart.now"))))
                 }
                 (Ok(_), Some((row, fresh))) => {
-                    plan.items[row] = Item::revive(fresh.clone(), plan.items[row].choice.clone());
+                    plan.items[row] = plan.items[row].renewed(fresh.clone());
                     continue;
                 }
                 (Ok(_), None) => None,
