@@ -56,6 +56,7 @@ pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
             let stopped = host::own::stop(&setup, &sessions, force).await?;
             match host::find(&setup, &[]).await? {
                 Found::Host(_) | Found::NeedsLogin(_) if !stopped => return Err(error!("not-our-host")),
+                _ if stopped && !json => return output::line(say!("host.stopped")).map(|()| Exit::Done),
                 found => found,
             }
         }

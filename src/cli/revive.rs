@@ -6,8 +6,8 @@ use super::{
     progress,
 };
 use crate::{
-    Result, host,
-    revive::{Choice, Forecast, Item, Plan, holders},
+    Error, Result, host,
+    revive::{Choice, Forecast, Item, Outcome, Plan, holders},
     session::{self, Millis, Model, Readiness, Source, Verdict, text, time},
     state::Setup,
     survey,
@@ -73,8 +73,11 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
     let choice = Choice { prompt, model: args.model, resend_dropped: args.resend_dropped, force: args.force };
 
     let sessions = survey::dsh_sessions(&setup).await;
-    let named =
-        |ids: &[String]| ids.iter().map(|id| session::find(&sessions, id)).collect::<Result<Vec<_>>>();
+    let named = |ids: &[String]| {
+        ids.iter()
+            .map(|id| session::find(&sessions, id).map_err(|why| perhaps_codex(&setup, id, why)))
+            .collect::<Result<Vec<_>>>()
+    };
     let mut plan = if args.all {
         let usual = setup.readiness();
         let mut plan = Plan::bulk(
@@ -117,12 +120,21 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
         }
         return Ok(Exit::Done);
     }
+    if count == 0 && !json {
+        // The plan has said why already.
+        let refusals = plan.items.into_iter().filter_map(|item| item.step.err());
+        return Ok(Exit::failed_if(refusals.map(Outcome::refused).any(|outcome| outcome.is_failure())));
+    }
     let is_bulk = args.all || args.ids.len() > 1;
     if count > 0 && is_bulk && !output::confirm(&count!("plan.confirm", count), args.yes)? {
         output::note(say!("plan.declined"));
         return Ok(Exit::Done);
     }
     Ok(Exit::failed_if(progress::run_plan(setup, plan, args.wait, json).await?.has_failures()))
+}
+
+fn perhaps_codex(setup: &Setup, id: &str, why: Error) -> Error {
+    survey::find(setup, id).map_or(why, |found| error!("not-dsh-session", id = found.short_id()))
 }
 
 fn describe(setup: &Setup, plan: &Plan) -> String {

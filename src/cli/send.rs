@@ -23,6 +23,9 @@ pub struct Args {
 
 pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
     let session = session::find(&survey::dsh_sessions(&setup).await, &args.id)?.clone();
+    if session.paused {
+        super::output::note(say!("plan.ends-pause"));
+    }
     let plan = Plan::message(session, args.text, args.model);
     Ok(Exit::failed_if(progress::run_plan(setup, plan, args.wait, json).await?.has_failures()))
 }

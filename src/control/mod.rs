@@ -38,6 +38,8 @@ async fn look(setup: &Setup, id: &str) -> Result<(Session, Vec<Session>)> {
 fn note(setup: &Setup, id: &str, action: Action, outcome: Result<String, &crate::Error>) {
     let record = match outcome {
         Ok(detail) => Record::new(id, action, journal::Stage::Ended, &detail),
+        // Nothing was tried, and the face goes on to offer the plugin.
+        Err(error) if error.is(NEEDS_PLUGIN) => return,
         Err(error) => Record::new(id, action, journal::Stage::Failed, &error.message),
     };
     if let Err(error) = setup.journal().append(&record) {

@@ -11,13 +11,13 @@ use super::{
 use crate::{
     Error, Result,
     session::{Session, Source, text},
+    state::config::LEAST_BUDGET,
     store::{
         self,
         transcript::{Place, Progress},
     },
 };
 
-pub const LEAST_BUDGET: usize = 300;
 /// More than any model reads, or than the facts that are kept could fill.
 const GREATEST_BUDGET: usize = 2_000_000;
 /// DSH cuts a title to 80 bytes.

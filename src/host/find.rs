@@ -74,7 +74,8 @@ pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
     if own::pid(setup).is_some() {
         return Ok(Found::Nothing);
     }
-    for &holder in holders {
+    // We hold a session's lock ourselves while we repair it.
+    for &holder in holders.iter().filter(|holder| **holder != std::process::id()) {
         // A headless or SDK run holds its own session, but has no URL to ask for.
         match platform::listening_ports(holder).map(|ports| ports.first().copied()) {
             Some(None) => {}

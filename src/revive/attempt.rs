@@ -74,11 +74,9 @@ impl Attempt {
                 }
                 return Ran::Lost(self.tracker);
             }
-            Err(error) if ["running", "changed", "prompt-gone"].contains(&&*error.code) => {
-                Outcome::Skipped(error)
-            }
+
             Err(error) if error.is("stopped") => Outcome::Unsent(error),
-            Err(error) => Outcome::Failed(error),
+            Err(error) => Outcome::refused(error),
         };
         match &outcome {
             Outcome::Ended(_) => self.note(Stage::Ended, &outcome.to_string()),

@@ -61,6 +61,10 @@ impl Item {
         Self { session, choice, step, parent: None, is_final: true }
     }
 
+    pub fn is_message(&self) -> bool {
+        self.step.as_ref().is_ok_and(|step| step.delivery == Delivery::Message)
+    }
+
     /// The same choice, for the session as it is now.
     pub fn renewed(&self, session: Session) -> Self {
         Self { parent: self.parent.clone(), ..Self::revive(session, self.choice.clone()) }

@@ -74,6 +74,12 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// For a row to which nothing can be sent. One that needs nothing is no failure.
+    pub fn refused(why: Error) -> Self {
+        let needs_nothing = ["running", "nothing-to-revive", "changed", "prompt-gone"].contains(&&*why.code);
+        if needs_nothing { Self::Skipped(why) } else { Self::Failed(why) }
+    }
+
     pub fn word(&self) -> &'static str {
         match self {
             Self::Sent => "sent",
@@ -165,6 +171,8 @@ impl fmt::Display for Notice {
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub outcomes: Vec<(String, Outcome)>,
+    /// It sent someone's own words, and so revived nothing.
+    pub is_message: bool,
 }
 
 impl Report {
@@ -193,7 +201,14 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shown = self.tally().into_iter().filter(|(word, n)| *n > 0 || *word == "revived");
-        let parts: Vec<_> = shown.map(|(word, n)| say!(format!("tally.{word}"), n = n)).collect();
+        let parts: Vec<_> = shown
+            .map(|(word, n)| {
+                say!(
+                    format!("tally.{}", if self.is_message && word == "revived" { "answered" } else { word }),
+                    n = n
+                )
+            })
+            .collect();
         out.write_str(&parts.join(" · "))
     }
 }

@@ -15,6 +15,9 @@ use crate::{
     session::{Millis, time},
 };
 
+/// The smallest brief that can hold its own headings.
+pub const LEAST_BUDGET: usize = 300;
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -31,6 +34,7 @@ pub struct Config {
     pub resume_prompt: Option<String>,
     #[serde(deserialize_with = "span")]
     pub max_age: Millis,
+    #[serde(deserialize_with = "at_least_one")]
     pub max_running: Option<NonZeroUsize>,
     pub min_free_memory_mb: u64,
     #[serde(deserialize_with = "span")]
@@ -38,6 +42,7 @@ pub struct Config {
     pub watch: Watch,
     pub pause_mode: pause::Mode,
     pub plugin: Plugin,
+    #[serde(deserialize_with = "budget")]
     pub handover_budget: usize,
     pub theme: Option<toml::Spanned<String>>,
     pub language: Language,
@@ -170,4 +175,19 @@ fn some_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String
         blank if blank.trim().is_empty() => Err(de::Error::custom(error!("blank-prompt"))),
         text => Ok(Some(text)),
     }
+}
+
+fn at_least<'de, D: Deserializer<'de>>(least: usize, deserializer: D) -> Result<usize, D::Error> {
+    let number = toml::Value::deserialize(deserializer)?.as_integer().and_then(|it| it.try_into().ok());
+    number
+        .filter(|number| *number >= least)
+        .ok_or_else(|| de::Error::custom(error!("bad-number", least = least)))
+}
+
+fn at_least_one<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<NonZeroUsize>, D::Error> {
+    at_least(1, deserializer).map(NonZeroUsize::new)
+}
+
+fn budget<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    at_least(LEAST_BUDGET, deserializer)
 }

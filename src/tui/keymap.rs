@@ -10,6 +10,7 @@ use crate::{
 };
 
 /// The names are also those of `[keys]` in `config.toml`, and of the sentences in `locales/`.
+/// The help lists them in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Action {

@@ -26,10 +26,13 @@ use self::{
     work::{Post, Worker},
 };
 use crate::{
-    Result,
+    Error, Result,
     platform::EndSignals,
     session::time,
-    state::{Setup, config::Language},
+    state::{
+        Setup,
+        config::{Language, fault_at},
+    },
 };
 
 /// Keys are drawn at once. Everything else is gathered into frames this far apart.
@@ -44,12 +47,24 @@ pub struct Look {
     pub language: Option<Language>,
 }
 
+/// `theme` is what a flag or a variable names.
+pub fn configured(setup: &Setup, theme: Option<&str>) -> Result<(Theme, Keymap)> {
+    let in_file = setup.config.theme.as_ref().filter(|_| theme.is_none());
+    let chosen =
+        Theme::choose(theme.or(in_file.map(|it| it.get_ref().as_str())), &setup.dirs.config.join("themes"));
+    let with_line = |why: Error| match in_file {
+        Some(name) if why.is("no-theme") => {
+            fault_at(&setup.dirs.config_file(), name.span().start, &why.message)
+        }
+        _ => why,
+    };
+    Ok((chosen.map_err(with_line)?, Keymap::configured(setup)?))
+}
+
 /// Gives what is left to say once the screen is restored.
 pub async fn run(setup: Setup, look: &Look) -> Result<Vec<String>> {
     look.language.unwrap_or(setup.config.language).apply();
-    let name = look.theme.as_ref().or(setup.config.theme.as_ref().map(toml::Spanned::get_ref));
-    let theme = Theme::choose(name.map(String::as_str), &setup.dirs.config.join("themes"))?;
-    let keymap = Keymap::configured(&setup)?;
+    let (theme, keymap) = configured(&setup, look.theme.as_deref())?;
     let signals = EndSignals::listen()?;
     let (post, inbox) = unbounded_channel();
     let post = Post(post);

@@ -30,7 +30,7 @@ fn a_damaged_row_shows_its_diagnosis_and_is_repaired_then_revived() {
         .press(" ")
         .shows("y repair ")
         .press(" ")
-        .shows("Dropped")
+        .shows("Left out")
         .press(" ")
         .shows("y repair, then revive");
     terminal.press("y").shows("completed in").shows("✓ completed");

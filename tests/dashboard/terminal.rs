@@ -131,5 +131,6 @@ fn keys_themes_and_language_follow_the_config_and_the_locale() {
     ] {
         home.configure(toml);
         assert_eq!(Terminal::run(&home.binary(), 200, 24).shows(words).exit_code(), 2);
+        home.run(&["doctor"]).exits(1).says(words);
     }
 }

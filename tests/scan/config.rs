@@ -30,7 +30,8 @@ fn an_unknown_key_or_a_bad_value_is_named_with_its_line() {
     for (toml, words) in [
         ("max_age = '3d'\n\nmax_runing = 2", "line 3: unknown field `max_runing`"),
         ("[watch]\nmax_age = 'soon'", "line 2: \"soon\" is not a length of time"),
-        ("max_running = 0", "line 1: invalid value"),
+        ("max_running = 0", "line 1: Give a whole number"),
+        ("handover_budget = 10", "at least 300"),
         ("resume_prompt = ' '", "line 1: The prompt is blank"),
         ("\0\0\0\0", "line 1"),
     ] {

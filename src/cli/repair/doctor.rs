@@ -22,7 +22,10 @@ pub struct Args {
 }
 
 pub async fn run(overrides: &Overrides, args: Args, json: bool) -> Result<Exit> {
-    let (setup, config) = checkup::config(overrides)?;
+    let (setup, mut config) = checkup::config(overrides)?;
+    if let Err(why) = crate::tui::configured(&setup, None) {
+        (config.status, config.message) = (Status::Fault, why.message);
+    }
     let reading = setup.clone();
     let scanning = crate::off_thread(move || survey::take(&reading, &[Source::Dsh]));
     let (scan, doctor) = tokio::join!(scanning, Doctor::new(&setup));

@@ -9,7 +9,7 @@ use crate::{
     Error, Result,
     host::{self, Client, Found, Mux},
     revive::{
-        Batch, Delivery, Notice, OnHostLoss, Outcome, Update,
+        Batch, Notice, OnHostLoss, Outcome, Update,
         attempt::{FLUSH, Shared},
         batch::TICK,
         model_choice,
@@ -101,11 +101,10 @@ impl Run<'_> {
             return self.finish(index, Outcome::Skipped(error!("changed")));
         }
         row.losses += 1;
-        let is_message = row.item.step.as_ref().is_ok_and(|step| step.delivery == Delivery::Message);
         if row.losses >= MOST_LOSSES {
             return self.finish(index, Outcome::Failed(error!("keeps-losing-host", n = MOST_LOSSES)));
         }
-        if is_message && !logged {
+        if row.item.is_message() && !logged {
             return self.finish(index, Outcome::Failed(error!("message-lost")));
         }
         row.item = row.item.renewed(now.clone());

@@ -54,6 +54,7 @@ impl Row {
 
 /// `link` is the batch lock and the host. Without it, nothing is sent.
 pub async fn carry_out(batch: &Batch, plan: Plan, link: Option<(File, Client, Mux)>) -> Report {
+    let is_message = plan.items.iter().any(Item::is_message);
     let rows = plan.items.into_iter().map(|item| Row { item, state: State::Waiting, losses: 0 });
     let mut run = Run {
         batch,
@@ -80,7 +81,7 @@ pub async fn carry_out(batch: &Batch, plan: Plan, link: Option<(File, Client, Mu
     let outcome = |Row { item, state, .. }| {
         if let State::Done(it) = state { Some((item.session.id, it)) } else { None }
     };
-    Report { outcomes: run.rows.into_iter().filter_map(outcome).collect() }
+    Report { outcomes: run.rows.into_iter().filter_map(outcome).collect(), is_message }
 }
 
 struct Run<'a> {
@@ -279,15 +280,15 @@ impl Run<'_> {
 
     /// The journal hears of it too, or `watch` would plan the same failure for ever.
     fn refuse(&mut self, row: usize, why: Error) {
-        if why.is("running") || why.is("nothing-to-revive") {
-            return self.finish(row, Outcome::Skipped(why));
-        }
         let record =
             Record::new(&self.rows[row].item.session.id, Action::Revive, Stage::Failed, &why.message);
-        if let Err(error) = self.batch.setup.journal().append(&record) {
+        let outcome = Outcome::refused(why);
+        if outcome.is_failure()
+            && let Err(error) = self.batch.setup.journal().append(&record)
+        {
             self.tell(row, Update::Warning(error));
         }
-        self.finish(row, Outcome::Failed(why));
+        self.finish(row, outcome);
     }
 
     fn finish(&mut self, row: usize, outcome: Outcome) {

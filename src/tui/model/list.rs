@@ -6,7 +6,10 @@ use std::{
 };
 
 use crate::{
-    session::{Column, Fit, Kind, Millis, NameIndex, Order, Query, Readiness, Session, Source, Verdict},
+    session::{
+        Activity, Column, Ending, Fit, Kind, Millis, NameIndex, Order, Query, Readiness, Session, Source,
+        Verdict,
+    },
     store::Problem,
 };
 
@@ -277,6 +280,11 @@ fn urgency(session: &Session, ready: bool) -> u8 {
     let verdict = session.verdict();
     match verdict {
         _ if session.archived || session.handed_to.is_some() => 5,
+        Verdict::Running
+            if matches!(session.ending, Ending::Open(Activity::Approval(_) | Activity::Question)) =>
+        {
+            0
+        }
         _ if ready && verdict.is_cut_off() => 0,
         Verdict::Running | Verdict::Paused => 1,
         _ if ready => 2,

@@ -215,8 +215,12 @@ impl App {
             return self.fail(&why);
         }
         let title = say!("dialog.message", name = session.name());
-        self.dialog =
-            Some(Dialog::new(title, String::new(), Form::text(""), Purpose::Message(session.id.clone())));
+        self.dialog = Some(Dialog::new(
+            title,
+            if session.paused { say!("plan.ends-pause") } else { String::new() },
+            Form::text(""),
+            Purpose::Message(session.id.clone()),
+        ));
     }
 
     pub(super) fn send_message(&mut self, id: &str, text: String) {

@@ -178,7 +178,11 @@ impl App {
             (Action::Help, _) => self.help = Some(0),
             (Action::Quit, Screen::List) => self.quit(),
             (Action::Back, Screen::List) => self.act_in_list(action),
-            (Action::Quit | Action::Back, _) => self.screen = Screen::List,
+            (Action::Quit | Action::Back, _) => {
+                if let Screen::Review(review) = std::mem::replace(&mut self.screen, Screen::List) {
+                    self.dsh.selected.retain(|id| !review.dropped.contains(id));
+                }
+            }
             (Action::Revive, _) if self.current().is_none_or(|it| it.source == Source::Dsh) => {
                 self.open_review()
             }

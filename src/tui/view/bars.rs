@@ -136,11 +136,14 @@ fn standing(app: &App) -> Vec<Span<'static>> {
         count!("bar.stalled", tally.cut_off, ago = ago)
     };
     let key = app.keymap.key(Context::List, Action::Answer);
+    let is_more = tally.ready > tally.cut_off && tally.cut_off > 0;
+    let ready =
+        if is_more { say!("bar.ready-in-all", n = tally.ready) } else { count!("bar.ready", tally.ready) };
     let parts = [
         (app.asks.len(), count!("bar.asking", app.asks.len(), key = key), theme.warning),
         (usize::from(tally.breaks_host), say!("bar.breaks-host"), theme.bad),
         (tally.cut_off, cut_off, theme.heading),
-        (tally.ready, count!("bar.ready", tally.ready), theme.accent),
+        (tally.ready, ready, theme.accent),
         (tally.running, say!("live.running", n = tally.running), theme.busy),
         (tally.damaged, say!("bar.damaged", n = tally.damaged), theme.bad),
         (

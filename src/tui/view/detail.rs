@@ -75,11 +75,27 @@ fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
     // The last request, then as much of the end of the answer to it as there is room for.
     let asked_at = preview.entries.iter().rposition(|entry| entry.role == Role::User);
     let render = |entry| entry::lines(entry, session.source, width, 2, theme);
-    let asked = asked_at.map_or_else(|| vec![Line::default()], |at| render(&preview.entries[at]));
-    lines.extend(asked.into_iter().take(5));
-    let since: Vec<_> = preview.entries[asked_at.map_or(0, |at| at + 1)..].iter().flat_map(render).collect();
-    let spare = usize::from(room.height).saturating_sub(lines.len()).max(3);
-    lines.extend_from_slice(&since[since.len().saturating_sub(spare)..]);
+    let cut_mark =
+        |lines: &[Line<'static>]| Line::from(vec![lines[0].spans[0].clone(), Span::styled("…", theme.faint)]);
+    let mut asked = asked_at.map_or_else(|| vec![Line::default()], |at| render(&preview.entries[at]));
+    if asked.len() > 5 {
+        asked.truncate(4);
+        asked.push(cut_mark(&asked[3..]));
+    }
+    lines.append(&mut asked);
+    let (mut spare, end) = (usize::from(room.height).saturating_sub(lines.len()).max(3), lines.len());
+    for mut said in preview.entries[asked_at.map_or(0, |at| at + 1)..].iter().rev().map(render) {
+        if said.len() > spare {
+            // The label stays, or these words would pass for the speaker's above.
+            let label = cut_mark(&said);
+            said.splice(..said.len() + 1 - spare, [label]);
+        }
+        spare -= said.len();
+        lines.splice(end..end, said);
+        if spare == 0 {
+            break;
+        }
+    }
     lines
 }
 

@@ -22,7 +22,9 @@ fn lines(app: &App) -> Vec<Line<'static>> {
     let width = usize::from(COLUMN.min(app.area.width.saturating_sub(6)));
     for context in [app.context(), Context::Everywhere] {
         lines.push(Line::styled(say!(format!("help.{}", <&str>::from(context))), theme.heading));
-        for binding in app.keymap.of(context) {
+        let mut bindings: Vec<_> = app.keymap.of(context).collect();
+        bindings.sort_by_key(|binding| binding.action as u8);
+        for binding in bindings {
             let keys: Vec<_> = binding.keys.iter().take(2).map(|(_, name)| name.as_str()).collect();
             let keys = Span::styled(
                 text::pad(&keys.join(" "), if context == Context::Everywhere { 17 } else { 9 }),

@@ -18,7 +18,7 @@ use crate::{
 const MARKS: usize = 4;
 const GAP: usize = 2;
 const NARROWEST_TITLE: usize = 18;
-const ROOM_FOR_CAUSE: usize = 50;
+const ROOM_FOR_CAUSE: usize = 46;
 const WIDEST_TITLE: usize = 60;
 
 pub enum Hit {
@@ -54,7 +54,7 @@ fn columns(app: &App, width: usize) -> Columns {
         }
     }
     let spare = room(&columns);
-    let title = if spare >= ROOM_FOR_CAUSE { spare * 45 / 100 } else { spare }.min(WIDEST_TITLE);
+    let title = if spare >= ROOM_FOR_CAUSE { (spare * 45 / 100).max(24) } else { spare }.min(WIDEST_TITLE);
     columns.push((Column::Title, title));
     columns.sort_by_key(|(column, _)| *column as u8);
     let mut columns: Columns = columns.into_iter().map(|(column, width)| (Some(column), width)).collect();

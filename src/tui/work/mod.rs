@@ -134,7 +134,7 @@ impl Worker {
             }),
             Effect::StopHost => self.job(async move {
                 crate::host::own::stop(&setup, &survey::dsh_sessions(&setup).await, false).await?;
-                Ok(say!("toast.host-stopped"))
+                Ok(say!("host.stopped"))
             }),
             Effect::OpenBrowser => self.job(async move {
                 crate::host::open_in_browser(&setup, &link.client()?.login)
