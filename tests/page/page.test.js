@@ -118,7 +118,7 @@ test('the Codex tab browses, searches, refreshes and continues', async () => {
   await search.fill('')
   await rows.filter({ hasText: 'unfinished' }).click()
   await rows.filter({ hasText: 'usage-limit' }).click()
-  await sees('usage limit reached')
+  await sees('limit resets')
   await button('Continue this session').click()
   await sees('the brief is saved as ~/shop-api/RESUME.md')
   assert.match(await composer.innerText(), /^Continue my Codex session "Add rate limiting.*action resume/)

@@ -169,12 +169,9 @@ impl From<RawFailure<'_>> for Failure {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Retry<'a> {
     #[serde(borrow, default)]
     pub failure: RawFailure<'a>,
-    #[serde(default)]
-    pub delay_ms: f64,
 }
 
 #[derive(Deserialize)]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use ratatui::text::Line;
 
 use crate::{
-    Result,
-    handover::{Brief, Target},
+    Error, Result,
+    handover::{self, Brief, Target},
     session::Session,
     store::transcript::Progress,
 };
@@ -14,6 +14,8 @@ use crate::{
 pub struct Handover {
     pub session: Session,
     pub target: Target,
+    /// Why it could not start when the screen opened.
+    pub obstacle: Option<Error>,
     /// `None` while it is being made.
     pub brief: Option<Result<Brief>>,
     pub progress: Arc<Progress>,
@@ -33,7 +35,16 @@ impl Drop for Handover {
 impl Handover {
     pub fn new(session: Session) -> Self {
         let (target, progress) = (Target::default(), Arc::default());
-        Self { session, target, brief: None, progress, is_confirmed: false, lines: Vec::new(), scroll: 0 }
+        Self {
+            obstacle: handover::obstacle(&session),
+            session,
+            target,
+            brief: None,
+            progress,
+            is_confirmed: false,
+            lines: Vec::new(),
+            scroll: 0,
+        }
     }
 
     pub fn ready_brief(&self) -> Option<&Brief> {

@@ -45,6 +45,7 @@ fn destination(app: &App, handover: &Handover, width: usize) -> Vec<Line<'static
             .into_iter()
             .flat_map(|doubt| wrap::bullet("·", &doubt, theme.warning, width)),
     );
+    lines.extend(handover.obstacle.iter().flat_map(|why| wrap::bullet("✕", &why.message, theme.bad, width)));
     lines
 }
 

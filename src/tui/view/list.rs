@@ -32,7 +32,7 @@ type Columns = Vec<(Option<Column>, usize)>;
 fn columns(app: &App, width: usize) -> Columns {
     let list = app.list();
     let is_roomy = width >= 100;
-    let mut extras = vec![(Column::Model, if is_roomy { 15 } else { 8 })];
+    let mut extras = vec![(Column::Model, if is_roomy || app.tab == Source::Codex { 15 } else { 8 })];
     extras.extend((!list.grouped).then_some((Column::Project, if is_roomy { 12 } else { 9 })));
     extras.push(if app.tab == Source::Dsh { (Column::Preset, 8) } else { (Column::Messages, 5) });
     // Whatever the list is sorted by is shown.
