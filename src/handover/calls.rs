@@ -1,5 +1,7 @@
 //! What a call and its result mean, for the tools of DSH and of Codex.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::{dotenv, excerpt::clip};
@@ -35,7 +37,7 @@ pub enum Purpose {
 }
 
 impl Call {
-    pub fn read(entry: Entry, values: &mut dotenv::Values) -> Self {
+    pub fn read(entry: Entry, cwd: &str, values: &mut dotenv::Values) -> Self {
         let tool = entry.tool.unwrap_or_default();
         let arguments: Value = serde_json::from_str(&entry.text).unwrap_or_default();
         let string = |key: &str| arguments[key].as_str();
@@ -62,7 +64,12 @@ impl Call {
         };
         let paths =
             |changes: &[(char, String)]| changes.iter().map(|it| &*it.1).collect::<Vec<_>>().join(", ");
+        let elsewhere = string("workdir").filter(|dir| Path::new(cwd).join(dir) != Path::new(cwd));
         let text = match &purpose {
+            // The same command in another directory is no rerun of this one.
+            Purpose::Command if elsewhere.is_some() => {
+                &format!("cd {} && {}", elsewhere.unwrap_or_default(), string("command").unwrap_or_default())
+            }
             Purpose::Command => string("command").unwrap_or_default(),
             Purpose::Edit(changes) => &paths(changes),
             Purpose::Plan(_) => "",

@@ -92,7 +92,7 @@ impl Facts {
     }
 
     fn called(&mut self, entry: Entry) {
-        let call = Rc::new(Call::read(entry, &mut self.dotenv));
+        let call = Rc::new(Call::read(entry, &self.cwd, &mut self.dotenv));
         if let Purpose::Plan(steps) = &call.purpose {
             self.plan.clone_from(steps);
         }

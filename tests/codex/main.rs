@@ -7,6 +7,7 @@ mod brief;
 mod histories;
 mod project;
 mod reading;
+mod real_backend;
 mod real_codex;
 mod real_logs;
 mod start;

@@ -41,11 +41,23 @@ impl Said<'_> {
     /// Without the context that an editor puts in front.
     pub fn prompt(self) -> String {
         let text = self.text();
-        match text.split_once("## My request for Codex:") {
-            Some((_, request)) => request.trim().to_owned(),
-            None => text,
-        }
+        let request =
+            REQUEST_MARKS.iter().find_map(|mark| text.rsplit_once(mark)).map(|parts| parts.1.trim());
+        // Comments on a diff stand in front too, but they are the user's own words.
+        let request = request.filter(|_| !text.trim_start().starts_with("# Diff comments:"));
+        request.map(str::to_owned).or_else(|| replies(&text)).unwrap_or(text)
     }
+}
+
+const REQUEST_MARKS: [&str; 2] = ["## My request for Codex:", "## My request:"];
+
+/// The answers to questions that the agent asked without waiting, which arrive as a prompt.
+fn replies(text: &str) -> Option<String> {
+    let list = text.trim_start().strip_prefix("<send_user_message_question_reply>")?;
+    let replies: Vec<Value> = crate::store::json::leading(list.as_bytes())?;
+    let lines =
+        replies.iter().map(|it| Some(format!("{} {}", it["question"].as_str()?, it["answer"].as_str()?)));
+    Some(lines.collect::<Option<Vec<_>>>()?.join("\n"))
 }
 
 pub fn is_injected(text: &str) -> bool {
@@ -112,6 +124,10 @@ pub struct Ran<'a> {
 }
 
 impl Ran<'_> {
+    pub fn was_declined(&self) -> bool {
+        self.status.as_deref() == Some("declined")
+    }
+
     pub fn failed(&self) -> bool {
         self.success == Some(false) || matches!(self.status.as_deref(), Some("failed" | "declined"))
     }
@@ -218,6 +234,8 @@ pub struct Tokens {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Limits {
+    limit_id: Option<String>,
+    rate_limit_reached_type: Option<Value>,
     primary: Option<Window>,
     secondary: Option<Window>,
 }
@@ -230,10 +248,15 @@ struct Window {
 }
 
 impl TokenCount {
-    /// If a window is full: work can go on once the last full one resets.
+    /// If a limit is reached: work can go on once the last full window resets.
     pub fn limit(&self) -> Option<Ending> {
-        let windows = self.rate_limits.iter().flat_map(|it| [&it.primary, &it.secondary]).flatten();
-        let last = windows.filter(|it| it.used_percent >= 100.0).map(|it| it.resets_at).max()?;
-        Some(Ending::UsageLimit { resets_at: last.map(|at| at.saturating_mul(time::SECOND)) })
+        let limits = self.rate_limits.as_ref()?;
+        let windows = || [&limits.primary, &limits.secondary].into_iter().flatten();
+        let last = windows().filter(|it| it.used_percent >= 100.0).map(|it| it.resets_at).max();
+        // A refusal can name a limit whose windows it does not send.
+        let is_named = limits.rate_limit_reached_type.is_some()
+            || (limits.limit_id.as_deref() == Some("premium") && windows().next().is_none());
+        let resets_at = last.flatten().map(|at| at.saturating_mul(time::SECOND));
+        (last.is_some() || is_named).then_some(Ending::UsageLimit { resets_at })
     }
 }

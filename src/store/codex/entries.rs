@@ -18,7 +18,7 @@ impl Entries {
     pub fn of(&mut self, row: &Row<'_>) -> Vec<Entry> {
         let entries = match row.r#type {
             Type::Call => row.read().map(|call| self.tools.called(&call)),
-            Type::Output => row.read().map(|output| self.tools.returned(&output)),
+            Type::Output => row.read().map(|output| self.tools.returned(&output, row.ordinal.is_some())),
             Type::Command | Type::FileChange => row.read().map(|ran| self.tools.ran(ran)),
             _ => self.words(row).filter(|entry| !entry.text.trim().is_empty()).map(|entry| vec![entry]),
         };

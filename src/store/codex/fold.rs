@@ -9,7 +9,7 @@ use super::{
     turns::Turns,
 };
 use crate::{
-    session::{Damage, Millis, text},
+    session::{Damage, Ending, Millis, text},
     store::{
         frames::{self, Encoding},
         json,
@@ -101,6 +101,7 @@ impl RolloutFold {
                 self.turns.completed(&end, row);
             }
             Type::TurnAborted => self.turns.aborted(),
+            Type::Error => self.turns.failed(&row.read()?, row),
             Type::RolledBack => self.turns.undo(row.read::<data::RolledBack>()?.num_turns),
             Type::Prompt => self.prompt(row, &row.read::<Said>()?.prompt()),
             Type::Reply => self.turns.spoke(),
@@ -121,6 +122,9 @@ impl RolloutFold {
             Type::Message => self.message(row)?,
             Type::TurnContext => row.body.clone_into(&mut self.unread.context),
             Type::TokenCount => {
+                if memchr::memmem::rfind(row.body, br#""primary":null"#).is_some() {
+                    self.read_limits();
+                }
                 row.body.clone_into(&mut self.unread.limits);
                 let opening = &row.body[..row.body.len().min(40)];
                 if !opening.windows(4).any(|word| word == b"null") {
@@ -178,7 +182,12 @@ impl RolloutFold {
 
     fn read_limits(&mut self) {
         if !self.unread.limits.is_empty() {
-            self.turns.limit = json::leading::<TokenCount>(&self.unread.limits).and_then(|it| it.limit());
+            self.turns.limit =
+                match json::leading::<TokenCount>(&self.unread.limits).and_then(|it| it.limit()) {
+                    // A report with no windows does not take back the reset time of the one before.
+                    vague @ Some(Ending::UsageLimit { resets_at: None }) => self.turns.limit.take().or(vague),
+                    limit => limit,
+                };
             self.unread.limits.clear();
         }
     }

@@ -55,7 +55,7 @@ impl Header {
         let spawner = meta.source["subagent"]["thread_spawn"]["parent_thread_id"].as_str().map(str::to_owned);
         Some(Self {
             id: meta.id,
-            kind: match (meta.source.get("subagent"), &meta.forked_from_id) {
+            kind: match (meta.source.get("subagent").or(meta.source.get("internal")), &meta.forked_from_id) {
                 (Some(_), _) => Kind::Subagent,
                 (_, Some(_)) => Kind::Fork,
                 _ => Kind::Root,

@@ -18,6 +18,8 @@ pub enum Type {
     TurnStarted,
     TurnComplete,
     TurnAborted,
+    /// Logged only by clients that ask for extended history.
+    Error,
     RolledBack,
     TokenCount,
     Goal,
@@ -167,6 +169,7 @@ impl Type {
             b"event_msg" => match inner {
                 b"task_started" | b"turn_started" => Self::TurnStarted,
                 b"task_complete" | b"turn_complete" => Self::TurnComplete,
+                b"error" => Self::Error,
                 b"turn_aborted" => Self::TurnAborted,
                 b"thread_rolled_back" => Self::RolledBack,
                 b"token_count" => Self::TokenCount,

@@ -7,7 +7,10 @@ use crate::session::ToolCall;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
-    Command(String),
+    Command {
+        line: String,
+        workdir: Option<String>,
+    },
     /// `changes` are a letter as in `git status`, a space and a path.
     Patch {
         changes: Vec<String>,
@@ -54,7 +57,10 @@ impl Step {
                 let patches = command.starts_with("apply_patch") || command.contains("&& apply_patch");
                 match command.find("*** Begin Patch").filter(|_| patches) {
                     Some(at) => Self::patch(&command[at..]),
-                    None => Self::Command(command),
+                    None => Self::Command {
+                        line: command,
+                        workdir: arguments["workdir"].as_str().map(str::to_owned),
+                    },
                 }
             }
             "apply_patch" => Self::patch(arguments.as_str().or(arguments["input"].as_str())?),
@@ -108,7 +114,7 @@ impl Step {
                 _ => vec![format!("M {path}")],
             });
         match command_line(&ran.command) {
-            Some(command) => Self::Command(command),
+            Some(line) => Self::Command { line, workdir: None },
             None => Self::Patch { changes: changes.collect(), text: None },
         }
     }
@@ -116,7 +122,10 @@ impl Step {
     /// The tool's name, and its arguments as JSON.
     pub fn call(&self) -> (&str, String) {
         match self {
-            Self::Command(command) => ("shell", json!({"command": command}).to_string()),
+            Self::Command { line, workdir: None } => ("shell", json!({"command": line}).to_string()),
+            Self::Command { line, workdir } => {
+                ("shell", json!({"command": line, "workdir": workdir}).to_string())
+            }
             Self::Patch { changes, text } => {
                 let arguments = json!({"description": changes.join(", "), "changes": changes, "patch": text});
                 ("apply_patch", arguments.to_string())

@@ -44,7 +44,7 @@ enum What {
 impl What {
     fn of(step: &Step) -> Self {
         match step {
-            Step::Command(line) => Self::Command(xxhash_rust::xxh3::xxh3_64(line.as_bytes())),
+            Step::Command { line, .. } => Self::Command(xxhash_rust::xxh3::xxh3_64(line.as_bytes())),
             Step::Patch { .. } => Self::Patch,
             _ => Self::Other,
         }
@@ -87,6 +87,7 @@ impl Tools {
         let step = Step::of_item(&ran);
         let what = What::of(&step);
         let state = match ran.exit_code {
+            _ if ran.was_declined() => State::Failed,
             // What Codex reports of a process that it killed.
             Some(-1) => State::Interrupted,
             Some(code) => State::Exited(code),
@@ -112,7 +113,8 @@ impl Tools {
         }
     }
 
-    pub fn returned(&mut self, output: &data::Output<'_>) -> Vec<Entry> {
+    /// With `logs_items`, each command that ran to its end has left an item by now.
+    pub fn returned(&mut self, output: &data::Output<'_>, logs_items: bool) -> Vec<Entry> {
         // Without a call it is context that Codex injected.
         let Some(call) = output.call_id.as_deref() else { return Vec::new() };
         let mut steps: Vec<_> = self.recent.iter_mut().filter(|asked| asked.call == call).collect();
@@ -141,8 +143,13 @@ impl Tools {
             if asked.is_over() {
                 continue;
             }
+            // It was never reached, or it still runs. How the script ended says nothing of it.
+            let is_untold = logs_items
+                && asked.in_script
+                && matches!(asked.what, What::Command(_))
+                && whole.state.is_final();
             let mut outcome = own.unwrap_or_else(|| Outcome {
-                state: whole.state.clone(),
+                state: if is_untold { State::Interrupted } else { whole.state.clone() },
                 text: std::mem::take(&mut whole.text),
             });
             // A patch that applied leaves an item, or at the least says so.

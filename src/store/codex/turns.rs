@@ -41,6 +41,8 @@ struct Turn {
     /// The last thing in it is a reply that was not a progress note.
     answered: bool,
     calls: Vec<OpenCall>,
+    /// What an `error` event said, which counts if no answer follows.
+    failure: Option<Ending>,
 }
 
 /// Nearly every call is answered a row later, so it is read only if it stays open.
@@ -116,17 +118,28 @@ impl Turns {
         }
     }
 
+    pub fn failed(&mut self, error: &data::TurnError<'_>, row: &Row<'_>) {
+        let failure = self.judge(error, row);
+        self.open.iter_mut().for_each(|turn| turn.failure = Some(failure.clone()));
+    }
+
+    fn judge(&mut self, error: &data::TurnError<'_>, row: &Row<'_>) -> Ending {
+        error.failure().unwrap_or_else(|| {
+            self.spoken_reset = row.at().and_then(|at| SpokenReset::find(&error.message, at));
+            self.limit.clone().unwrap_or(Ending::UsageLimit { resets_at: None })
+        })
+    }
+
     pub fn completed(&mut self, end: &TurnComplete<'_>, row: &Row<'_>) {
         let turn = self.open.take().unwrap_or_default();
-        let ending = match (&end.error, self.limit.take()) {
-            (Some(error), limit) => error.failure().unwrap_or_else(|| {
-                self.spoken_reset = row.at().and_then(|at| SpokenReset::find(&error.message, at));
-                limit.unwrap_or(Ending::UsageLimit { resets_at: None })
-            }),
+        let logged = end.error.as_ref().map(|error| self.judge(error, row));
+        let ending = match (logged, self.limit.take(), turn.failure) {
+            (Some(logged), ..) => logged,
             _ if end.last_agent_message.is_some() => Ending::Completed,
             _ if !turn.worked => return,
             _ if turn.answered => Ending::Completed,
-            (_, Some(limit)) if turn.calls.is_empty() => limit,
+            (_, Some(limit), _) if turn.calls.is_empty() => limit,
+            (.., Some(failure)) => failure,
             _ if end.is_invented() => Ending::Unfinished,
             _ => Ending::Failed(Failure { code: NO_REASON.to_owned(), ..Failure::default() }),
         };
