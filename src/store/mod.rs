@@ -6,6 +6,7 @@ pub mod codex;
 pub mod dsh;
 pub mod frames;
 pub mod json;
+mod packed;
 pub mod pass;
 mod sources;
 pub mod transcript;

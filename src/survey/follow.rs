@@ -3,7 +3,10 @@
 use std::{
     collections::BTreeSet,
     path::PathBuf,
-    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    sync::{
+        atomic::{AtomicUsize, Ordering::Relaxed},
+        mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    },
     time::{Duration, Instant},
 };
 
@@ -23,10 +26,12 @@ const TICK: Duration = Duration::from_millis(500);
 const GATHER: Duration = Duration::from_millis(150);
 /// Network mounts can be silent, so everything is listed again now and then.
 const FULL_SCAN: Duration = Duration::from_secs(30);
+/// More than this would only slow the scan, and nobody scrolls that far before it ends.
+const EARLY_SESSIONS: usize = 500;
 
 pub enum Change {
-    /// During the first scan: one session, without its overlay, and how many there will be.
-    Found(Box<Session>, usize),
+    /// During the first scan: one more is read, of this many. The newest come along, without their overlay.
+    Found(Option<Box<Session>>, usize),
     /// Every session as it stands.
     All(Scan),
 }
@@ -73,7 +78,13 @@ fn follow(
         scan.problems.extend(overlay(setup, &mut scan.sessions));
         report(Change::All(scan));
     };
-    publish(scanner.scan(Some(&|session, total| report(Change::Found(Box::new(session), total)))));
+    let read = AtomicUsize::new(0);
+    let is_early = || read.fetch_add(1, Relaxed) < EARLY_SESSIONS;
+    publish(
+        scanner.scan(Some(&|session, total| {
+            report(Change::Found(is_early().then(|| Box::new(session)), total))
+        })),
+    );
     scanner.save();
 
     let folders = scanner.watched().folders;

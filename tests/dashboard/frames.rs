@@ -203,7 +203,7 @@ fn loading_shows_progress_and_rows_as_they_come() {
     let first = survey::find(&screen.app.setup, "migrate").unwrap();
     assert_snapshot!(
         "loading",
-        screen.send(Message::Disk(Source::Dsh, Change::Found(Box::new(first), 4))).text()
+        screen.send(Message::Disk(Source::Dsh, Change::Found(Some(Box::new(first)), 4))).text()
     );
 }
 

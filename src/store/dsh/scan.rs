@@ -17,16 +17,19 @@ use super::{
 use crate::{
     platform::Locks,
     session::{CURRENT_FORMAT, Damage, Session},
-    store::{OnProgress, Problem, Scan, Scanner, Watched, cache::Cache, frames::Encoding, pass::Pass},
+    store::{
+        OnProgress, Problem, Scan, Scanner, Watched, cache::Cache, frames::Encoding, packed::Packed,
+        pass::Pass,
+    },
 };
 
-type Reading = io::Result<Arc<Pass<LogFold>>>;
+type Reading = io::Result<Arc<Pass<Packed<LogFold>>>>;
 
 pub struct DshScanner {
     root: PathBuf,
     /// The one file that says which sessions are archived.
     workspace_file: PathBuf,
-    cache: Cache<LogFold>,
+    cache: Cache<Packed<LogFold>>,
     /// By the session's directory.
     logs: HashMap<PathBuf, (LogFile, Reading)>,
     problems: Vec<Problem>,
@@ -101,6 +104,7 @@ impl DshScanner {
 
 impl Scanner for DshScanner {
     fn scan(&mut self, on_progress: Option<OnProgress<'_>>) -> Scan {
+        self.logs.clear();
         // The kernel makes a reader of its lock table wait, so that happens beside the listing.
         let (locks, (mut logs, problems)) = std::thread::scope(|scope| {
             let locks = scope.spawn(Locks::read);
@@ -118,7 +122,7 @@ impl Scanner for DshScanner {
             }
             reading
         });
-        self.logs = HashMap::with_capacity(logs.len());
+        self.logs.reserve(logs.len());
         logs.into_iter().zip(readings).for_each(|(log, reading)| self.remember(log, reading));
         self.cache.keep_only(self.logs.values().filter(|it| it.1.is_ok()).map(|it| &*it.0.path));
         self.result(locks)
@@ -148,7 +152,8 @@ impl Scanner for DshScanner {
 
 fn describe(log: &LogFile, reading: &Reading, marks: &Marks) -> Session {
     let lock_file = || log.path.with_file_name(LOCK_FILE);
-    let header = reading.as_ref().ok().and_then(|pass| pass.fold.header.as_ref());
+    let fold = reading.as_ref().map(|pass| pass.fold.unpack());
+    let header = fold.as_ref().ok().and_then(|fold| fold.header.as_ref());
     let found = Session {
         id: if header.is_some() { String::new() } else { log.id() },
         path: log.path.clone(),
@@ -158,8 +163,8 @@ fn describe(log: &LogFile, reading: &Reading, marks: &Marks) -> Session {
         holder: log.lock_inode.and_then(|inode| marks.locks.holder(inode, lock_file)),
         ..Session::default()
     };
-    let mut session = match reading {
-        Ok(pass) => pass.fold.describe(found),
+    let mut session = match &fold {
+        Ok(fold) => fold.describe(found),
         Err(cause) => Session { damage: Some(Damage::Inaccessible(cause.to_string())), ..found },
     };
     let in_bytes = session.damage.take();

@@ -25,8 +25,6 @@ use crate::{
     survey::Change,
 };
 
-/// The newest this many are shown while a scan runs. Sorting more at each frame would only slow it.
-const EARLY_ROWS: usize = 1000;
 const TOAST: Millis = 6 * time::SECOND;
 
 impl App {
@@ -101,9 +99,7 @@ impl App {
         match change {
             Change::Found(session, total) => {
                 list.loading = Some((list.loading.map_or(0, |(read, _)| read) + 1, total));
-                if list.sessions.len() + list.arriving.len() < EARLY_ROWS {
-                    list.arriving.push(*session);
-                }
+                list.arriving.extend(session.map(|session| *session));
             }
             Change::All(scan) => {
                 list.problems = scan.problems;
