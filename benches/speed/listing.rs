@@ -24,10 +24,13 @@ pub fn usual_sizes(homes: &Homes, with_peers: bool) {
         let cached = format!("`list --json`, cached, `{name}`");
         let (warm, listing) = by_turns(|| subject.list(), || subject.floor("--stat"));
         row(&cached, (warm, listing), "listing and `stat`", if name == "many" { "2.5x" } else { "" });
-        if with_peers {
+        // On 10,000 sessions agentsview alone would take longer than all the rest.
+        if with_peers && name == "usual" {
             let (first, again) = peers::agentsview(&home);
             row(&work, (cold, first), "agentsview", "1/2");
             row(&cached, (warm, again), "agentsview", "1/2");
+        }
+        if with_peers {
             row(&cached, (warm, peers::dsh_list(&home)), "DSH's own list", "1/2");
         }
     }
