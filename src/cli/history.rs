@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Result,
-    session::{text, time},
+    session::{is_part_of, text, time},
     state::{Setup, journal::Record},
 };
 
@@ -19,7 +19,7 @@ pub struct Args {
 
 pub fn run(setup: &Setup, args: &Args, json: bool) -> Result<Exit> {
     let mut records = setup.journal().records()?;
-    records.retain(|record| args.id.as_ref().is_none_or(|part| record.session.contains(part.trim())));
+    records.retain(|record| args.id.as_ref().is_none_or(|part| is_part_of(&record.session, part)));
     if json {
         let describe = |it: &Record| {
             json!({

@@ -81,19 +81,12 @@ pub fn listening_ports(pid: u32) -> Option<Vec<u16>> {
     Some(listening.map(|socket| socket.local_address.port()).collect())
 }
 
-/// A process and all that descend from it.
-pub fn family(pid: u32) -> Vec<u32> {
+/// Every process, with its parent.
+pub(super) fn parents() -> Vec<(u32, u32)> {
     let processes = procfs::process::all_processes().into_iter().flatten().flatten();
-    let pairs: Vec<_> = (processes.filter_map(|process| process.stat().ok()))
+    (processes.filter_map(|process| process.stat().ok()))
         .map(|stat| (stat.pid.cast_unsigned(), stat.ppid.cast_unsigned()))
-        .collect();
-    let mut family = vec![pid];
-    let mut next = 0;
-    while let Some(&parent) = family.get(next) {
-        family.extend(pairs.iter().filter(|pair| pair.1 == parent).map(|pair| pair.0));
-        next += 1;
-    }
-    family
+        .collect()
 }
 
 /// Bytes of memory that new work can have: the machine's, or less inside a limited cgroup.

@@ -31,13 +31,15 @@ impl Locks {
     }
 }
 
+fn output_of(program: &str, args: &[&str]) -> String {
+    let output = Command::new(program).args(args).output().map(|it| it.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&output).into_owned()
+}
+
 /// The files that are open in processes whose name starts so, each with the process.
 pub fn files_open_in(program: &str) -> Vec<(u32, PathBuf)> {
-    let Ok(listed) = Command::new("lsof").args(["-nP", "-Fpn", "-c", program]).output() else {
-        return Vec::new();
-    };
     let (mut pid, mut files) = (0, Vec::new());
-    for line in String::from_utf8_lossy(&listed.stdout).lines() {
+    for line in output_of("lsof", &["-nP", "-Fpn", "-c", program]).lines() {
         match line.split_at_checked(1) {
             Some(("p", number)) => pid = number.parse().unwrap_or(0),
             Some(("n", path)) => files.push((pid, path.into())),
@@ -55,8 +57,13 @@ pub fn listening_ports(_pid: u32) -> Option<Vec<u16>> {
     None
 }
 
-pub fn family(pid: u32) -> Vec<u32> {
-    vec![pid]
+/// Every process, with its parent.
+pub(super) fn parents() -> Vec<(u32, u32)> {
+    let pair = |line: &str| {
+        let (process, parent) = line.trim().split_once(' ')?;
+        Some((process.parse().ok()?, parent.trim().parse().ok()?))
+    };
+    output_of("/bin/ps", &["-A", "-o", "pid=", "-o", "ppid="]).lines().filter_map(pair).collect()
 }
 
 pub fn available_memory() -> Option<u64> {

@@ -33,6 +33,16 @@ pub fn is_alive(process: u32) -> bool {
     pid(process).is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
 }
 
+/// A process and all that descend from it.
+pub fn family(process: u32) -> Vec<u32> {
+    let (parents, mut family, mut next) = (super::parents(), vec![process], 0);
+    while let Some(&parent) = family.get(next) {
+        family.extend(parents.iter().filter(|pair| pair.1 == parent).map(|pair| pair.0));
+        next += 1;
+    }
+    family
+}
+
 /// Opens a regular file to read. A FIFO or a device is refused, not waited on.
 pub fn open_regular(path: &Path) -> io::Result<(File, std::fs::Metadata)> {
     let no_wait = OFlags::NONBLOCK.bits().cast_signed();

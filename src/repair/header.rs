@@ -137,7 +137,7 @@ pub fn rebuild(
 ) -> Option<String> {
     let directory = log.parent()?;
     let project = directory.parent()?;
-    let id = layout::decode_segment(directory.file_name()?.to_str()?);
+    let id = layout::id_of(directory);
     let inside = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
     let older = inside(directory).find_map(|other| read(&other)).unwrap_or_default();
     let cached: Value = files::read_json(&projection_cache(home, &id)).unwrap_or_default();

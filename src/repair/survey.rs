@@ -3,7 +3,6 @@
 use std::{
     io,
     ops::{ControlFlow, Range},
-    path::Path,
 };
 
 use super::{
@@ -101,8 +100,7 @@ impl Scanned {
 
 /// The mender runs beside the survey for as long as the log looks sound, to spare a second pass.
 pub fn survey(source: &Source, meter: Meter<'_>) -> io::Result<Survey> {
-    let directory = source.path.parent().and_then(Path::file_name).unwrap_or_default();
-    let id = layout::decode_segment(&directory.to_string_lossy());
+    let id = source.path.parent().map(layout::id_of).unwrap_or_default();
     let mut survey = Survey::default();
     let mut sound: Option<(Mender, Scanned)> = None;
     source.walk(meter, |found| {

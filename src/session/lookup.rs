@@ -4,16 +4,17 @@ use std::borrow::Borrow;
 
 use super::{Session, Source, text};
 
-/// `typed` is a full id, or any part of one that no other id has.
 pub fn find<'a, S: Borrow<Session>>(sessions: &'a [S], typed: &str) -> crate::Result<&'a S> {
-    let id = |session: &'a S| session.borrow().id.as_str();
+    find_by(sessions, |session| &session.borrow().id, typed)
+}
+
+/// `typed` is a full id, or any part of one that no other id has.
+pub fn find_by<'a, S>(sessions: &'a [S], id: impl Fn(&S) -> &str, typed: &str) -> crate::Result<&'a S> {
     let typed = typed.trim();
     if let Some(exact) = sessions.iter().find(|session| id(session) == typed) {
         return Ok(exact);
     }
-    let part = typed.to_lowercase();
-    let has_part = |session: &&'a S| !part.is_empty() && id(session).to_lowercase().contains(&part);
-    match *sessions.iter().filter(has_part).collect::<Vec<_>>() {
+    match *sessions.iter().filter(|session| is_part_of(id(session), typed)).collect::<Vec<_>>() {
         [] => Err(error!("no-such-session", id = typed)),
         [only] => Ok(only),
         ref several => {
@@ -21,6 +22,12 @@ pub fn find<'a, S: Borrow<Session>>(sessions: &'a [S], typed: &str) -> crate::Re
             Err(error!("ambiguous-id", id = typed, n = several.len(), ids = ids.join(", ")))
         }
     }
+}
+
+/// Whether `typed` could stand for this id. Case does not matter.
+pub fn is_part_of(id: &str, typed: &str) -> bool {
+    let typed = typed.trim().as_bytes();
+    !typed.is_empty() && id.as_bytes().windows(typed.len()).any(|part| part.eq_ignore_ascii_case(typed))
 }
 
 /// Enough of an id to type in a command.

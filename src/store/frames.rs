@@ -1,9 +1,8 @@
 //! Turns a log file into runs of whole rows, and says where its bytes are broken or torn.
 //!
-//! One [`Reader`] serves many files, so its decoder and buffers are made once. Memory is bounded
-//! by the longest row, whatever the size of the file or of a frame.
+//! Memory is bounded by the longest row, whatever the size of the file or of a frame.
 
-use std::{fs::File, io, ops::Range, os::unix::fs::FileExt};
+use std::{cell::Cell, fs::File, io, ops::Range, os::unix::fs::FileExt};
 
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 use serde::{Deserialize, Serialize};
@@ -48,27 +47,51 @@ pub fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     memchr_iter(b'\n', bytes).map(move |end| &bytes[std::mem::replace(&mut start, end + 1)..end])
 }
 
-pub struct Reader {
+/// Making a decoder costs more than reading a short log, so each thread passes its last one on.
+#[derive(Default)]
+pub struct Reader(Option<Buffers>);
+
+thread_local! {
+    static SPARE: Cell<Option<Buffers>> = const { Cell::new(None) };
+}
+
+struct Buffers {
     decoder: DCtx<'static>,
     input: Vec<u8>,
     output: Vec<u8>,
 }
 
-impl Default for Reader {
+impl Default for Buffers {
     fn default() -> Self {
         Self { decoder: DCtx::create(), input: vec![0; READ_SIZE], output: Vec::new() }
+    }
+}
+
+impl Buffers {
+    fn release_long_row(&mut self) {
+        self.output.clear();
+        self.output.shrink_to(DECODE_SIZE);
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        if let Some(mut buffers) = self.0.take() {
+            buffers.release_long_row();
+            SPARE.set(Some(buffers));
+        }
     }
 }
 
 impl Reader {
     /// Reads `range`, which starts at a frame or a plain row.
     pub fn read<'a>(&'a mut self, file: &'a File, encoding: Encoding, range: Range<u64>) -> Pieces<'a> {
-        self.output.clear();
-        self.output.shrink_to(DECODE_SIZE);
-        self.output.reserve(DECODE_SIZE);
+        let buffers = self.0.get_or_insert_with(|| SPARE.take().unwrap_or_default());
+        buffers.release_long_row();
+        buffers.output.reserve(DECODE_SIZE);
         let size = range.end.saturating_sub(range.start);
         Pieces {
-            reader: self,
+            buffers,
             file,
             encoding,
             at: range.start,
@@ -99,7 +122,7 @@ impl Reader {
 }
 
 pub struct Pieces<'a> {
-    reader: &'a mut Reader,
+    buffers: &'a mut Buffers,
     file: &'a File,
     encoding: Encoding,
     /// The file offset of the next byte to use.
@@ -129,7 +152,7 @@ impl Pieces<'_> {
     }
 
     pub fn next_piece(&mut self) -> io::Result<Option<Piece<'_>>> {
-        self.reader.output.drain(..std::mem::take(&mut self.handed_out));
+        self.buffers.output.drain(..std::mem::take(&mut self.handed_out));
         match self.encoding {
             Encoding::Zstd => self.next_decoded(),
             Encoding::Plain => self.next_plain(),
@@ -141,26 +164,26 @@ impl Pieces<'_> {
         loop {
             self.fill()?;
             let unread = self.buffered.clone();
-            let bytes = &self.reader.input[unread.clone()];
-            let spanning = !self.reader.output.is_empty();
+            let bytes = &self.buffers.input[unread.clone()];
+            let spanning = !self.buffers.output.is_empty();
             let newline = if spanning { memchr(b'\n', bytes) } else { memrchr(b'\n', bytes) };
             let used = unread.start..newline.map_or(unread.end, |at| unread.start + at + 1);
             self.consume(used.len());
             if used.is_empty() {
-                self.reader.output.clear();
+                self.buffers.output.clear();
                 return Ok(spanning.then_some(Piece::Torn(start)));
             }
             let sealed_at = Some(self.at);
             if newline.is_some() && !spanning {
-                return Ok(Some(Piece::Rows { start, bytes: &self.reader.input[used], sealed_at }));
+                return Ok(Some(Piece::Rows { start, bytes: &self.buffers.input[used], sealed_at }));
             }
-            self.reader.output.extend_from_slice(&self.reader.input[used]);
-            if self.reader.output.len() > LONGEST_ROW {
+            self.buffers.output.extend_from_slice(&self.buffers.input[used]);
+            if self.buffers.output.len() > LONGEST_ROW {
                 return Ok(Some(self.give_up()));
             }
             if newline.is_some() {
-                self.handed_out = self.reader.output.len();
-                return Ok(Some(Piece::Rows { start, bytes: &self.reader.output, sealed_at }));
+                self.handed_out = self.buffers.output.len();
+                return Ok(Some(Piece::Rows { start, bytes: &self.buffers.output, sealed_at }));
             }
         }
     }
@@ -173,20 +196,20 @@ impl Pieces<'_> {
                 return Ok(None);
             }
             if self.decode_whole_frame() {
-                return Ok(Some(self.rows(start, self.reader.output.len(), true)));
+                return Ok(Some(self.rows(start, self.buffers.output.len(), true)));
             }
             self.begin_frame();
         }
         loop {
-            let searched = self.reader.output.len();
+            let searched = self.buffers.output.len();
             let step = self.stream()?;
-            let output = &self.reader.output;
+            let output = &self.buffers.output;
             let whole_rows = memrchr(b'\n', &output[searched..]).map(|at| searched + at + 1);
             match (step, whole_rows) {
                 (Step::Sealed, _) => return Ok(Some(self.rows(start, output.len(), true))),
                 (Step::More | Step::Cut, Some(length)) => return Ok(Some(self.rows(start, length, false))),
                 (Step::More, None) if output.len() > LONGEST_ROW => return Ok(Some(self.give_up())),
-                (Step::More, None) => self.reader.output.reserve(DECODE_SIZE),
+                (Step::More, None) => self.buffers.output.reserve(DECODE_SIZE),
                 (step @ (Step::Cut | Step::Corrupt), _) => {
                     // A damaged length can make a frame swallow the rest and pass for a torn tail.
                     let next = self.next_sound_frame(start + 1)?;
@@ -202,7 +225,7 @@ impl Pieces<'_> {
 
     /// The usual case, a small frame that is all in the buffer, needs no window and no copy.
     fn decode_whole_frame(&mut self) -> bool {
-        let Reader { decoder, input, output } = &mut *self.reader;
+        let Buffers { decoder, input, output } = &mut *self.buffers;
         let bytes = &input[self.buffered.clone()];
         let Ok(length) = zstd_safe::find_frame_compressed_size(bytes) else { return false };
         let decoded = decoder.decompress(output, &bytes[..length]).is_ok();
@@ -214,16 +237,16 @@ impl Pieces<'_> {
 
     fn begin_frame(&mut self) {
         self.open_frame = Some(self.at);
-        self.reader.output.clear();
+        self.buffers.output.clear();
         // Resetting only the session cannot fail.
-        let _ = self.reader.decoder.reset(ResetDirective::SessionOnly);
+        let _ = self.buffers.decoder.reset(ResetDirective::SessionOnly);
     }
 
     /// Decodes the open frame until something happens.
     fn stream(&mut self) -> io::Result<Step> {
         loop {
             self.fill()?;
-            let Reader { decoder, input, output } = &mut *self.reader;
+            let Buffers { decoder, input, output } = &mut *self.buffers;
             let before = output.len();
             if before == output.capacity() {
                 return Ok(Step::More);
@@ -248,7 +271,7 @@ impl Pieces<'_> {
         if sealed {
             self.open_frame = None;
         }
-        Piece::Rows { start, bytes: &self.reader.output[..length], sealed_at: sealed.then_some(self.at) }
+        Piece::Rows { start, bytes: &self.buffers.output[..length], sealed_at: sealed.then_some(self.at) }
     }
 
     fn give_up(&mut self) -> Piece<'static> {
@@ -262,11 +285,11 @@ impl Pieces<'_> {
             self.begin_frame();
             loop {
                 let step = self.stream()?;
-                let work = self.reader.output.len() as u64 + (self.at - candidate);
+                let work = self.buffers.output.len() as u64 + (self.at - candidate);
                 let Some(allowance) = self.allowance.checked_sub(work) else { return Ok(None) };
                 self.allowance = allowance;
                 match step {
-                    Step::More => self.reader.output.clear(),
+                    Step::More => self.buffers.output.clear(),
                     Step::Sealed => return Ok(Some(candidate)),
                     Step::Cut | Step::Corrupt => break,
                 }
@@ -281,7 +304,7 @@ impl Pieces<'_> {
         self.seek(from.min(self.end));
         loop {
             self.fill()?;
-            let bytes = &self.reader.input[self.buffered.clone()];
+            let bytes = &self.buffers.input[self.buffered.clone()];
             if let Some(found) = memmem::find(bytes, needle) {
                 self.consume(found);
                 return Ok(Some(self.at));
@@ -299,7 +322,7 @@ impl Pieces<'_> {
         self.buffered = kept.map_or(0..0, |index| index as usize..self.buffered.end);
         self.at = to;
         self.open_frame = None;
-        self.reader.output.clear();
+        self.buffers.output.clear();
     }
 
     fn consume(&mut self, count: usize) {
@@ -314,7 +337,7 @@ impl Pieces<'_> {
             if from >= self.end {
                 break;
             }
-            let input = &mut self.reader.input;
+            let input = &mut self.buffers.input;
             input.copy_within(self.buffered.clone(), 0);
             let kept = self.buffered.len();
             let wanted = (self.end - from).min((READ_SIZE - kept) as u64) as usize;

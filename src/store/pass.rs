@@ -1,7 +1,6 @@
 //! One streaming pass over a log, which can stop at the end and go on when the log has grown.
 
 use std::{
-    cell::RefCell,
     fs::{File, Metadata},
     io,
     os::unix::fs::{FileExt, MetadataExt},
@@ -75,10 +74,6 @@ pub struct Pass<F> {
     fingerprint: u64,
 }
 
-thread_local! {
-    static READER: RefCell<Reader> = RefCell::default();
-}
-
 impl<F: Fold> Pass<F> {
     pub fn is_current(&self, stamp: &Stamp) -> bool {
         self.settled && self.stamp == *stamp
@@ -111,7 +106,7 @@ impl<F: Fold> Pass<F> {
             before_tail: None,
             fingerprint: 0,
         };
-        READER.with_borrow_mut(|reader| pass.advance(reader, &file, start))?;
+        pass.advance(&file, start)?;
         pass.fold.settle();
         pass.before_tail.iter_mut().for_each(|fold| fold.settle());
         pass.fingerprint = fingerprint(&file, pass.resume_at.unwrap_or(0))?;
@@ -130,7 +125,8 @@ impl<F: Fold> Pass<F> {
         }
     }
 
-    fn advance(&mut self, reader: &mut Reader, file: &File, start: u64) -> io::Result<()> {
+    fn advance(&mut self, file: &File, start: u64) -> io::Result<()> {
+        let mut reader = Reader::default();
         let mut pieces = reader.read(file, self.encoding, start..self.stamp.size);
         while let Some(piece) = pieces.next_piece()? {
             match piece {
@@ -173,11 +169,11 @@ pub fn sniff(file: &File, named: Encoding) -> io::Result<Encoding> {
     })
 }
 
-/// Hashes the first `length` bytes: all of a small log, and evenly spread windows of a large one,
+/// Hashes the first `length` bytes: all of a log up to 4 MB, and evenly spread windows of a larger one,
 /// from its first bytes to its last. Hashing it all would cost what resuming is meant to save.
 fn fingerprint(file: &File, length: u64) -> io::Result<u64> {
     const WINDOW: u64 = 16 << 10;
-    const WINDOWS: u64 = 16;
+    const WINDOWS: u64 = 256;
     let mut hash = Xxh3::new();
     let mut window = [0; WINDOW as usize];
     let count = length.div_ceil(WINDOW).min(WINDOWS);

@@ -8,9 +8,13 @@ pub use overlay::overlay;
 use rayon::prelude::*;
 
 use crate::{
-    session::{Fit, NameIndex, Query, Readiness, Session, Source},
+    session::{self, Fit, NameIndex, Query, Readiness, Session, Source},
     state::Setup,
-    store::{self, Scan, transcript::Progress},
+    store::{
+        self, Scan,
+        dsh::layout::{self, LogFile},
+        transcript::Progress,
+    },
 };
 
 /// Every session of these sources, in no order.
@@ -40,9 +44,16 @@ pub async fn dsh_sessions(setup: &Setup) -> Vec<Session> {
 
 /// The session that a typed id names, in DSH or else in Codex.
 pub fn find(setup: &Setup, typed: &str) -> crate::Result<Session> {
-    let look = |source| crate::session::find(&take(setup, &[source]).sessions, typed).cloned();
+    let look = |source| session::find(&take(setup, &[source]).sessions, typed).cloned();
     look(Source::Dsh)
         .or_else(|error| if error.is("no-such-session") { look(Source::Codex) } else { Err(error) })
+}
+
+/// The DSH session's id that a typed one names. No log is read, so a pause need not wait for a scan.
+pub fn full_id(setup: &Setup, typed: &str) -> crate::Result<String> {
+    let logs = layout::discover_ids(&setup.homes.sessions, |id| session::is_part_of(id, typed));
+    let ids: Vec<_> = logs.iter().map(LogFile::id).collect();
+    session::find_by(&ids, |id| id, typed).cloned()
 }
 
 /// The sessions that a query finds, which for `text:` means reading their logs.
@@ -76,7 +87,7 @@ where
 
 /// What to tell someone whose home holds no session: where we looked, and what to do.
 pub fn nothing_found(setup: &Setup, source: Source) -> String {
-    let path = crate::session::text::line(&setup.homes.root(source).to_string_lossy());
+    let path = session::text::line(&setup.homes.root(source).to_string_lossy());
     match source {
         Source::Dsh if setup.homes.dsh.is_dir() => say!("empty.dsh", path = path),
         Source::Dsh => say!("empty.no-dsh-home", path = path),

@@ -117,6 +117,7 @@ const DEFAULTS: &[(Context, &[(Action, &str)])] = {
                 (ResendDropped, "s"),
                 (EditPrompt, "e"),
                 (ChooseModel, "m"),
+                (Open, "enter"),
                 (HandOver, "t"),
                 (EditAllPrompts, "E"),
                 (ChooseAllModels, "M"),

@@ -223,6 +223,15 @@ fn the_review_shows_the_plan_and_runs_exactly_what_it_shows() {
 }
 
 #[test]
+fn a_transcript_opened_from_the_review_goes_back_to_it_with_its_changes() {
+    let mut screen = Screen::new(100, 26, "dark");
+    assert!(screen.press("ardjeGo on\r").open_transcript().text().contains("重构导出"));
+    assert!(screen.press("y").sent().is_empty());
+    screen.press("\x1bjdjdy");
+    assert_eq!(screen.sent(), [("export", "Go on")]);
+}
+
+#[test]
 fn the_live_pane_shows_each_stage_and_quitting_with_rows_unsent_asks() {
     let mut screen = Screen::new(80, 24, "dark");
     screen

@@ -7,5 +7,6 @@ mod frames;
 mod installed;
 mod journeys;
 mod rescues;
+#[cfg(target_os = "linux")]
 mod soak;
 mod terminal;

@@ -78,6 +78,28 @@ fn a_log_rewritten_in_place_shows_even_at_the_same_size_and_mtime() {
 }
 
 #[test]
+fn damage_anywhere_in_a_long_log_that_has_also_grown_shows() {
+    let (home, mut random) = (Home::new(), fastrand::Rng::with_seed(5));
+    let mut noise = || std::iter::repeat_with(|| random.alphanumeric()).take(40_000).collect::<String>();
+    let log = (0..100).fold(Log::new("s"), |log, _| log.turn("Go", &noise()));
+    let (start, mut whole) = (log.framed(1), log.clone().ask("More").framed(1));
+    let path = log.save_bytes(&home, &start);
+    let earlier = Pass::<LogFold>::read(&path, Encoding::Zstd, None).unwrap();
+    for _ in 0..10 {
+        let at = random.usize(1000..start.len());
+        whole[at] ^= 0xFF;
+        File::options().write(true).open(&path).unwrap().write_all(&whole).unwrap();
+        let damage = |earlier| {
+            let pass = Pass::<LogFold>::read(&path, Encoding::Zstd, earlier).unwrap();
+            pass.fold.describe(Default::default()).damage
+        };
+        assert!(damage(None).is_some());
+        assert_eq!(damage(Some(&earlier)), damage(None));
+        whole[at] ^= 0xFF;
+    }
+}
+
+#[test]
 fn a_cache_that_is_corrupt_from_other_rules_or_unwritable_is_done_without() {
     let home = Home::new();
     Log::new("s").ask("Go").title("Alpha").save(&home);

@@ -36,11 +36,9 @@ pub fn run(overrides: &Overrides, command: Command, json: bool) -> Result<Exit> 
 /// Every session if none is named. A directory that was copied gives two sessions with one id.
 fn chosen(sessions: &[Session], typed: &[String]) -> Result<Vec<Session>> {
     let ids = typed.iter().map(|id| {
-        let holding: Vec<_> = sessions.iter().filter(|it| it.id.contains(id.trim())).collect();
+        let holding: Vec<_> = sessions.iter().filter(|it| session::is_part_of(&it.id, id)).collect();
         match holding[..] {
-            [first, ..] if !id.trim().is_empty() && holding.iter().all(|it| it.id == first.id) => {
-                Ok(&first.id)
-            }
+            [first, ..] if holding.iter().all(|it| it.id == first.id) => Ok(&first.id),
             _ => session::find(sessions, id).map(|it| &it.id),
         }
     });

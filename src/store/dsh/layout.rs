@@ -34,9 +34,8 @@ impl LogFile {
         self.path.parent().unwrap_or(&self.path)
     }
 
-    /// The id that the directory's name spells.
     pub fn id(&self) -> String {
-        decode_segment(&self.directory().file_name().unwrap_or_default().to_string_lossy())
+        id_of(self.directory())
     }
 
     /// Whether it lies where DSH would put a session with this header.
@@ -45,6 +44,11 @@ impl LogFile {
         names.next().is_some_and(|name| *name == *encode_segment(id))
             && names.next().is_some_and(|name| *name == *project_name(cwd))
     }
+}
+
+/// The id that a directory's name spells.
+pub fn id_of(directory: &Path) -> String {
+    decode_segment(&directory.file_name().unwrap_or_default().to_string_lossy())
 }
 
 pub fn log_name(format: u32, encoding: Encoding) -> String {
@@ -84,7 +88,10 @@ pub fn encode_segment(id: &str) -> String {
     name
 }
 
-pub fn decode_segment(name: &str) -> String {
+fn decode_segment(name: &str) -> String {
+    if !name.contains('~') {
+        return name.to_owned();
+    }
     let mut parts = name.split('~');
     let mut units: Vec<u16> = parts.next().unwrap_or_default().encode_utf16().collect();
     for part in parts {
@@ -167,6 +174,15 @@ pub fn session_directory(root: &Path, id: &str, cwd: Option<&str>) -> PathBuf {
 
 /// Every session's log under the root, and what could not be looked into.
 pub fn discover(root: &Path) -> (Vec<LogFile>, Vec<Problem>) {
+    discover_where(root, |_| true)
+}
+
+/// The logs of the sessions whose ids pass a test. The others' directories are not opened.
+pub fn discover_ids(root: &Path, is_wanted: impl Fn(&str) -> bool) -> Vec<LogFile> {
+    discover_where(root, |directory| is_wanted(&id_of(directory))).0
+}
+
+fn discover_where(root: &Path, is_wanted: impl Fn(&Path) -> bool) -> (Vec<LogFile>, Vec<Problem>) {
     let mut problems = Vec::new();
     let mut children = |parents: Vec<PathBuf>| -> Vec<PathBuf> {
         let listed: Vec<_> = parents.par_iter().map(|parent| subdirectories(parent)).collect();
@@ -174,7 +190,8 @@ pub fn discover(root: &Path) -> (Vec<LogFile>, Vec<Problem>) {
         all.filter_map(|child| child.map_err(|problem| problems.push(problem)).ok()).collect()
     };
     let projects = children(vec![root.to_owned()]);
-    let directories = children(projects);
+    let mut directories = children(projects);
+    directories.retain(|directory| is_wanted(directory));
     let found: Vec<_> = directories.par_iter().map(|directory| log_in(directory)).collect();
     let mut logs = Vec::with_capacity(found.len());
     for (directory, log) in directories.iter().zip(found) {

@@ -158,6 +158,15 @@ impl App {
         }
     }
 
+    /// The open review, which may lie behind a transcript.
+    pub fn review_mut(&mut self) -> Option<&mut Review> {
+        match &mut self.screen {
+            Screen::Review(review) => Some(review),
+            Screen::Transcript(reader) => reader.review.as_deref_mut(),
+            Screen::List | Screen::Handover(_) => None,
+        }
+    }
+
     pub fn session(&self, id: &str) -> Option<&Session> {
         self.dsh.find(id).or_else(|| self.codex.find(id))
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ratatui::text::Line;
 
+use super::Review;
 use crate::{
     Error,
     session::{Entry, Session},
@@ -24,6 +25,8 @@ pub struct Reader {
     pub whole_output: bool,
     pub loading: Option<(Side, Arc<Progress>)>,
     pub fault: Option<Error>,
+    /// The review that it was opened from, and goes back to.
+    pub review: Option<Box<Review>>,
 }
 
 impl Drop for Reader {
@@ -33,7 +36,7 @@ impl Drop for Reader {
 }
 
 impl Reader {
-    pub fn new(session: Session) -> Self {
+    pub fn new(session: Session, review: Option<Box<Review>>) -> Self {
         let (window, lines) = (Page::default(), Vec::new());
         Self {
             session,
@@ -44,6 +47,7 @@ impl Reader {
             whole_output: false,
             loading: None,
             fault: None,
+            review,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::tui::{
     message::{Effect, HostState},
-    model::{App, Dialog, Form, HostChoice, Purpose, Screen},
+    model::{App, Dialog, Form, HostChoice, Purpose},
 };
 
 impl App {
@@ -14,7 +14,7 @@ impl App {
         self.asks.clear();
         self.dialog.take_if(|dialog| matches!(dialog.purpose, Purpose::Approve(_) | Purpose::Question(..)));
         self.host = state;
-        if matches!(self.screen, Screen::Review(_)) {
+        if self.review_mut().is_some() {
             self.effects.push(Effect::Forecast);
         }
     }

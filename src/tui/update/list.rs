@@ -25,7 +25,6 @@ impl App {
         match action {
             Action::Select => self.toggle_selected(true),
             Action::SelectReady => self.select_ready(),
-            Action::Open => self.open_transcript(),
             Action::Search => (self.search.editing, self.pane) = (true, Pane::List),
             Action::Back if self.pane != Pane::List => self.pane = Pane::List,
             Action::Back if !self.search.input.value().is_empty() => self.clear_search(),

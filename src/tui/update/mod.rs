@@ -40,13 +40,13 @@ impl App {
             Message::Page { id, side, page } => self.on_page(&id, side, page),
             Message::Mentions { phrases, ids } => self.on_mentions(&phrases, ids),
             Message::Forecast(forecast) => {
-                if let Screen::Review(review) = &mut self.screen {
+                if let Some(review) = self.review_mut() {
                     review.plan.apply(forecast);
                 }
             }
             Message::Explained(id, lines) => self.explained = Some((id, lines)),
             Message::Examined { progress, diagnoses, restart } => {
-                if let Screen::Review(review) = &mut self.screen
+                if let Some(review) = self.review_mut()
                     && review.examining.as_ref().is_some_and(|ours| Arc::ptr_eq(ours, &progress))
                 {
                     review.take_diagnoses(diagnoses, restart);
@@ -174,11 +174,9 @@ impl App {
             (Action::Help, _) => self.help = Some(0),
             (Action::Quit, Screen::List) => self.quit(),
             (Action::Back, Screen::List) => self.act_in_list(action),
-            (Action::Quit | Action::Back, _) => {
-                if let Screen::Review(review) = std::mem::replace(&mut self.screen, Screen::List) {
-                    self.dsh.selected.retain(|id| !review.dropped.contains(id));
-                }
-            }
+            (Action::Quit | Action::Back, _) => self.go_back(),
+            (Action::Revive, Screen::Transcript(reader)) if reader.review.is_some() => self.go_back(),
+            (Action::Open, _) => self.open_transcript(),
             (Action::Revive, _) if self.current().is_none_or(|it| it.source == Source::Dsh) => {
                 self.open_review()
             }
@@ -196,6 +194,16 @@ impl App {
             (_, Screen::Transcript(_)) => self.act_in_transcript(action),
             (_, Screen::Review(_)) => self.act_in_review(action),
             (_, Screen::Handover(_)) => self.act_in_handover(action),
+        }
+    }
+
+    fn go_back(&mut self) {
+        match std::mem::replace(&mut self.screen, Screen::List) {
+            Screen::Review(review) => self.dsh.selected.retain(|id| !review.dropped.contains(id)),
+            Screen::Transcript(mut reader) => {
+                self.screen = reader.review.take().map_or(Screen::List, Screen::Review)
+            }
+            Screen::List | Screen::Handover(_) => {}
         }
     }
 

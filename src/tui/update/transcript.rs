@@ -18,7 +18,11 @@ use crate::{
 impl App {
     pub(super) fn open_transcript(&mut self) {
         if let Some(session) = self.current().cloned() {
-            self.screen = Screen::Transcript(Box::new(Reader::new(session)));
+            let review = match std::mem::replace(&mut self.screen, Screen::List) {
+                Screen::Review(review) => Some(review),
+                _ => None,
+            };
+            self.screen = Screen::Transcript(Box::new(Reader::new(session, review)));
             self.read(Side::End);
         }
     }
