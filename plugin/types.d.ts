@@ -57,6 +57,14 @@ export interface Agent {
   whenIdle(): Promise<void>
 }
 
+export interface ToolCall {
+  callId: string
+  signal: AbortSignal
+  agent?: Agent
+  /** Set if another tool made this call. */
+  parent?: unknown
+}
+
 interface Registry {
   register(definition: object): () => void
 }

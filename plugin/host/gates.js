@@ -1,4 +1,4 @@
-/** @import { Agent, Context, GateRequest } from '../types.js' */
+/** @import { Agent, Context, GateRequest, ToolCall } from '../types.js' */
 import { guarded } from './guarded.js'
 import { Task } from './task.js'
 
@@ -8,6 +8,16 @@ const NOT_REACHED = 'The user skipped an earlier call of this reply, so this one
 const SHUTDOWN_MS = 1000
 /** Ahead of other plugins, so that nothing is asked or begun for a call that is held. */
 const FIRST = { prepend: true }
+
+/**
+ * Holds a call for as long as its task is paused, and then says why it must not run, if it must not.
+ * @param {Task} task
+ * @param {ToolCall} call
+ */
+async function refusal(task, { signal, callId }) {
+  if (task.skipping) return NOT_REACHED
+  return await task.hold(signal, callId) === 'skip' ? SKIPPED : undefined
+}
 
 /** Puts each agent's gate into DSH's hooks. */
 export class Gates {
@@ -52,35 +62,40 @@ export class Gates {
   }
 
   #holdTools() {
-    // The calls that a running tool makes are part of that tool, which a safe pause lets finish.
-    /** @param {{agent?: Agent, parent?: unknown}} call */
+    // A call made by `run_code` is never held. That program's deadline would run on, and then kill it halfway.
+    /** @param {ToolCall} call */
     const taskOf = ({ agent, parent }) => agent && parent === undefined ? this.#of(agent) : undefined
 
+    // DSH logs no result while it waits for this hook. So a call behind another is left to the second gate.
     this.#ctx.on('tools/pre-execute', async (call, next) => {
       const task = taskOf(call)
-      if (task?.skipping) return { kind: 'deny', reason: NOT_REACHED }
-      if (!task?.isPaused) return next()
-      task.skipping = await task.hold(call.signal, call.callId) === 'skip'
+      if (!task || (task.isPaused && task.isBehindAnother(call.callId))) return next()
+      const reason = await refusal(task, call)
       if (call.signal.aborted) return { kind: 'cancel' }
-      return task.skipping ? { kind: 'deny', reason: SKIPPED } : next()
+      return reason ? { kind: 'deny', reason } : next()
     }, FIRST)
 
+    // It also catches a call that was waiting for approval, or for another plugin. Its timeout has not begun.
     this.#ctx.on('tools/execute', async (call, next) => {
+      const task = taskOf(call)
+      if (!task) return next()
+      const message = await refusal(task, call)
+      if (message) return { isError: true, error: { message }, content: [{ type: 'text', text: `Error: ${message}` }] }
+      task.started.set(call.callId, 'running')
       try {
         return await next()
       } finally {
-        taskOf(call)?.returned.add(call.callId)
-        guarded(this.#ctx, () => taskOf(call)?.changed())
+        task.started.set(call.callId, 'returned')
+        guarded(this.#ctx, () => task.changed())
       }
-    })
+    }, FIRST)
 
-    // A call that was waiting for approval has passed the first gate, but has not started.
+    // Some tools, such as the shell, ask from behind both gates before they do anything.
     this.#ctx.on('approval/request', async ({ agent, callId, signal }, next) => {
       const outcome = await next()
       const task = this.#of(agent)
-      if (outcome !== 'allowed-once' || !signal || !task.isPaused) return outcome
-      task.skipping = await task.hold(signal, callId) === 'skip'
-      return signal.aborted ? 'cancelled' : task.skipping ? 'rejected' : outcome
+      if (outcome !== 'allowed-once' || !signal || !task.started.has(callId)) return outcome
+      return await task.hold(signal, callId) === 'skip' ? 'rejected' : outcome
     }, FIRST)
   }
 
@@ -120,7 +135,9 @@ export class Gates {
       if (type === 'turn/start') task?.turnStarted()
       if (type === 'turn/end') task?.turnEnded(data.reason)
       // Not at once: nothing may be appended to a log from inside one of its events.
-      if (type === 'approval/asked' && task?.isPaused) queueMicrotask(() => guarded(this.#ctx, () => task.changed()))
+      if (task?.isPaused && (type === 'approval/asked' || type === 'tool/result')) {
+        queueMicrotask(() => guarded(this.#ctx, () => task.changed()))
+      }
     })
   }
 }

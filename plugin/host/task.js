@@ -1,6 +1,7 @@
 /** @import { Agent, Call, Choice, Context, Message, PauseRecord } from '../types.js' */
 import { rm } from 'node:fs/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { aborted } from 'node:util'
 import { inOrder, writeJson } from './files.js'
 import { openStep } from './step.js'
 
@@ -8,6 +9,11 @@ import { openStep } from './step.js'
 const WAKERS = ['user', 'schedule']
 /** How long a reply waits for a tool to obey its abort. */
 const STOP_WAIT_MS = 5000
+
+/** @param {Call} call */
+const isWaiting = ({ state }) => state === 'held' || state === 'asking'
+/** @param {Call[]} calls */
+const interrupted = calls => calls.map(call => isWaiting(call) ? call : { ...call, state: /** @type {const} */ ('interrupted') })
 
 /**
  * @typedef {object} Pause
@@ -26,8 +32,8 @@ const STOP_WAIT_MS = 5000
 export class Task {
   /** Taken from the inbox and not logged yet. An abort would drop them. @type {Map<string, Message>} */
   claimed = new Map()
-  /** Calls that have returned. DSH logs results in order, so one can wait behind another. @type {Set<string>} */
-  returned = new Set()
+  /** The calls of this step that are past the gates. @type {Map<string, 'running' | 'returned'>} */
+  started = new Map()
   /** The user skipped a call, which the rest of the same reply may have counted on. */
   skipping = false
   /** @type {Pause | undefined} */
@@ -53,9 +59,10 @@ export class Task {
     const pause = this.#pause
     if (!pause) return undefined
     if (pause.cut) return { ...pause.record, stage: pause.ended ? 'stopped' : 'stopping', tools: pause.cut }
-    const tools = this.#calls().filter(call => call.state !== 'returned')
-    const atRest = (pause.held.size > 0 || tools.length > 0) && tools.every(call => call.state !== 'running')
-    return { ...pause.record, stage: atRest ? 'held' : 'pausing', tools }
+    const calls = this.#calls()
+    // A call that has returned is not safe yet: DSH logs results in order, and an abort discards the rest.
+    const atRest = (pause.held.size > 0 || calls.length > 0) && calls.every(isWaiting)
+    return { ...pause.record, stage: atRest ? 'held' : 'pausing', tools: calls.filter(call => call.state !== 'returned') }
   }
 
   /**
@@ -92,6 +99,7 @@ export class Task {
     const pause = this.#pause
     if (!pause) return
     this.#pause = undefined
+    this.skipping = choice === 'skip'
     await inOrder(() => rm(pause.file, { force: true })).catch(error => this.#warn(error))
     pause.lifted.resolve(choice)
   }
@@ -121,16 +129,19 @@ export class Task {
     let choice = 'rerun'
     while (this.#pause && !signal.aborted && choice === 'rerun') {
       const { held, lifted } = this.#pause
-      /** @type {PromiseWithResolvers<Choice>} */
-      const aborted = Promise.withResolvers()
-      const onAbort = () => aborted.resolve('rerun')
-      signal.addEventListener('abort', onAbort)
       held.add(place)
       this.changed()
-      choice = await Promise.race([lifted.promise, aborted.promise])
-      signal.removeEventListener('abort', onAbort)
+      choice = await Promise.race([lifted.promise, aborted(signal, lifted).then(() => choice)])
     }
     return choice
+  }
+
+  /**
+   * Whether a call ahead of this one has a result still to be logged.
+   * @param {string} callId
+   */
+  isBehindAnother(callId) {
+    return [...openStep(this.#agent).calls.keys()].some(id => id !== callId && !this.#pause?.held.has(id))
   }
 
   /**
@@ -139,7 +150,7 @@ export class Task {
    */
   async beforeStep(signal) {
     this.skipping = false
-    this.returned.clear()
+    this.started.clear()
     // A sub-agent's or a job's report has woken a stopped task. It goes back to wait in the inbox.
     if (this.#pause?.cut) this.#abort({ kind: 'user' })
     else if (this.claimed.size === 0) await this.hold(signal)
@@ -197,7 +208,7 @@ export class Task {
       this.lift()
       return
     }
-    pause.cut ??= this.#interrupted(pause.record.tools)
+    pause.cut ??= interrupted(pause.record.tools)
     pause.ended = true
     this.changed()
   }
@@ -222,22 +233,13 @@ export class Task {
   #calls() {
     return [...openStep(this.#agent).calls].map(([id, call]) => ({
       ...call,
-      state: this.#pause?.held.has(id) ? 'held' : this.returned.has(id) ? 'returned' : call.state,
+      state: this.#pause?.held.has(id) ? 'held' : this.started.get(id) === 'returned' ? 'returned' : call.state,
     }))
-  }
-
-  /**
-   * An abort also throws away a result that has not been logged.
-   * @param {Call[]} calls
-   * @returns {Call[]}
-   */
-  #interrupted(calls) {
-    return calls.map(call => call.state === 'held' || call.state === 'asking' ? call : { ...call, state: 'interrupted' })
   }
 
   /** @param {Pause} pause */
   #cut(pause) {
-    pause.cut = this.#interrupted(this.#calls())
+    pause.cut = interrupted(this.#calls())
     this.#abort({ kind: 'user' })
   }
 

@@ -10,6 +10,7 @@ mod inside;
 mod install;
 mod messages;
 mod page;
+mod parallel;
 mod rig;
 mod safe;
 mod timings;

@@ -22,7 +22,13 @@ export function apply(ctx) {
       },
     })
   }
-  ctx.on('tools/pre-execute', (call, next) => call.name === 'work_if_allowed' ? { kind: 'ask', reason: 'It is risky.' } : next())
+  ctx.on('tools/pre-execute', async (call, next) => {
+    if (call.arguments.job === 'slow-to-check') {
+      trace('check started')
+      await sleep(1500)
+    }
+    return call.name === 'work_if_allowed' ? { kind: 'ask', reason: 'It is risky.' } : next()
+  })
   let hasDawdled = false
   ctx.on('agent/pre-step', async ({ messages, signal }, next) => {
     if (!hasDawdled && JSON.stringify(messages).includes('Slow to start')) {

@@ -20,6 +20,11 @@ pub fn work(job: &str, ms: u64) -> Reply {
     Reply::default().call("work", json!({"job": job, "ms": ms}))
 }
 
+/// Adds a call that DSH runs in parallel with others of its kind.
+pub fn beside(reply: Reply, job: &str, ms: u64) -> Reply {
+    reply.call("work_beside", json!({"job": job, "ms": ms}))
+}
+
 /// Long enough for a pause to arrive first.
 pub fn after_thinking(reply: Reply) -> Reply {
     reply.thinking("Let me plan this with some care").paced(150)

@@ -12,7 +12,7 @@ use dsh_revive::{
 use serde_json::json;
 
 use crate::{
-    rig::{Rig, after_thinking, assert_has, linger, work},
+    rig::{Rig, after_thinking, assert_has, beside, linger, work},
     support::Place,
 };
 
@@ -82,7 +82,6 @@ fn running_tools_finish_and_safe_stop_cuts_only_reasoning() {
 #[test]
 fn parallel_calls_and_open_approvals_are_held_too() {
     let rig = Rig::new();
-    let beside = |reply: Reply, job: &str, ms: u64| reply.call("work_beside", json!({"job": job, "ms": ms}));
     let calls = beside(beside(Reply::default(), "slow", 1500), "quick", 0)
         .call("work", json!({"job": "last", "ms": 0}));
     let id = rig.start(vec![calls]);
