@@ -4,7 +4,7 @@ import { Binary } from './host/binary.js'
 import { offerCommands } from './host/commands.js'
 import { announce } from './host/discovery.js'
 import { Gates } from './host/gates.js'
-import { guarded } from './host/guarded.js'
+import { guarded, warn } from './host/guarded.js'
 import { Page } from './host/page.js'
 import { serveRoutes } from './host/routes.js'
 import { taskControl } from './host/service.js'
@@ -29,11 +29,11 @@ export function apply(ctx, options) {
   ctx.inject(['tools'], scope => offerTools(scope, binary))
   // Only the web profile has these.
   ctx.inject(['connection', 'webServer'], web => guarded(web, () => {
-    binary.url = web.connection.authenticatedUrl(`http://127.0.0.1:${web.webServer.port}/`)
+    binary.url = web.connection.authenticatedUrl(web.webServer.getOrigin())
     serveRoutes(web, gates, new Page(web, binary))
     announce(web, binary.url, import.meta.dirname)
     if (Reflect.has(process, STARTED)) return
     Reflect.set(process, STARTED, true)
-    binary.ask('startup').catch(error => web.logger.warn(`dsh-revive: ${error.message}`))
+    binary.ask('startup').catch(error => warn(web, error))
   }))
 }

@@ -35,12 +35,15 @@ export type GateRequest = { id: string } & (
 
 export interface Message {
   id: string
+  role: 'user'
+  content: object[]
   source: { kind: string }
 }
 
 export interface Agent {
   id: string
   status: 'idle' | 'running'
+  ctx: Context
   session: {
     seq: number
     header: { origin?: string }
@@ -51,9 +54,10 @@ export interface Agent {
     nextTurn: Message[]
     hasPending: boolean
     prepend(list: 'next-step' | 'next-turn', message: Message): void
+    remove(id: string): boolean
   }
   cancel(cause: { kind: string, reason?: string }, options: { keepInbox: boolean }): void
-  wakeDriver(afterAbort: boolean): void
+  followup(message: Message): void
   whenIdle(): Promise<void>
 }
 
@@ -70,14 +74,15 @@ interface Registry {
 }
 
 export interface Context {
-  agents: { get(id: string): Agent | undefined }
+  agents: { get(id: string): Agent | undefined, list(): Agent[] }
   commands: Registry
-  tools: Registry
+  tools: Registry & { restrict(filter: { deny: string[] }): () => void }
   connection: { fetch: Registry, authenticatedUrl(url: string): string }
-  webServer: { port: number }
+  webServer: { getOrigin(): string }
   logger: { warn(message: string): void }
   dshHomePath(...parts: string[]): string
   get(service: 'goals'): { get(agent: Agent): { phase: string, activation: string } | undefined } | undefined
+  get(service: 'agentPresets'): { composedPreset(scope: Context): string | undefined } | undefined
   provide(service: string, value: object): () => void
   inject(services: string[], use: (scope: Context) => unknown): void
   effect(start: () => () => unknown): void

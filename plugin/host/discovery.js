@@ -1,6 +1,7 @@
 /** @import { Context } from '../types.js' */
 import { rm } from 'node:fs/promises'
 import { inOrder, writeJson } from './files.js'
+import { warn } from './guarded.js'
 
 /**
  * Tells dsh-revive how to log in to this host, and which copy of the plugin it runs.
@@ -11,7 +12,7 @@ import { inOrder, writeJson } from './files.js'
 export function announce(ctx, url, folder) {
   const file = ctx.dshHomePath('dsh-revive', 'hosts', `${process.pid}.json`)
   /** @param {() => Promise<void>} change */
-  const attempt = change => inOrder(change).catch(error => ctx.logger.warn(`dsh-revive: ${error.message}`))
+  const attempt = change => inOrder(change).catch(error => warn(ctx, error))
   ctx.effect(() => {
     attempt(() => writeJson(file, { format: 1, pid: process.pid, url, folder }))
     return () => attempt(() => rm(file, { force: true }))

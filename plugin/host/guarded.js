@@ -1,7 +1,10 @@
 /** @import { Context } from '../types.js' */
 
+/** @type {(ctx: Context, error: unknown) => void} */
+export const warn = (ctx, error) => ctx.logger.warn(`dsh-revive: ${String(error)}`)
+
 /**
- * Runs one registration. Another plugin may own the name, and losing a name beats losing the rest.
+ * Keeps a fault of ours, or a name that another plugin owns, from taking anything else down.
  * @param {Context} ctx
  * @param {() => unknown} register
  * @returns {() => void} what undoes it
@@ -12,7 +15,7 @@ export function guarded(ctx, register) {
   try {
     undo = register()
   } catch (error) {
-    ctx.logger.warn(`dsh-revive: ${String(error)}`)
+    warn(ctx, error)
   }
   return () => { if (typeof undo === 'function') undo() }
 }

@@ -1,5 +1,8 @@
 /** @import { Agent, Call } from '../types.js' */
 
+/** The tools that only wait for the user. */
+const QUESTIONS = ['ask_user_question', 'exit_plan_mode']
+
 /**
  * What an agent's open step is doing, read from its own events. So it is right even for a step
  * that began before the plugin was loaded.
@@ -22,7 +25,7 @@ export function openStep({ session }) {
     if (type === 'step/start' || type === 'assistant/message') {
       answering = type === 'step/start'
     } else if (type === 'tool/call') {
-      const state = data.name === 'ask_user_question' ? 'asking' : 'running'
+      const state = QUESTIONS.includes(data.name) ? 'asking' : 'running'
       calls.set(data.callId, { name: data.name, arguments: data.arguments, state })
     } else if (type === 'tool/result') {
       calls.delete(data.message.source.callId)

@@ -1,8 +1,10 @@
 /** @import { Agent, Call, Choice, Context, Message, PauseRecord } from '../types.js' */
+import { randomUUID } from 'node:crypto'
 import { rm } from 'node:fs/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { aborted } from 'node:util'
 import { inOrder, writeJson } from './files.js'
+import { warn } from './guarded.js'
 import { openStep } from './step.js'
 
 /** Who may end a pause by writing to the session: a person, or a reminder that is due. */
@@ -16,6 +18,17 @@ const isWaiting = ({ state }) => state === 'held' || state === 'asking'
 const interrupted = calls => calls.map(call => isWaiting(call) ? call : { ...call, state: /** @type {const} */ ('interrupted') })
 
 /**
+ * DSH parks the inbox after an abort, unless a message arrives while the turn winds down. So an
+ * empty one is sent and taken back, which leaves the user's own where they are.
+ * @param {Agent} agent
+ */
+function wake(agent) {
+  const id = randomUUID()
+  agent.followup({ id, role: 'user', content: [], source: { kind: 'dsh-revive' } })
+  agent.inbox.remove(id)
+}
+
+/**
  * @typedef {object} Pause
  * @property {string} file
  * @property {PauseRecord} record
@@ -25,7 +38,6 @@ const interrupted = calls => calls.map(call => isWaiting(call) ? call : { ...cal
  * @property {boolean} [finishing] All that is held is the end of a finished turn.
  * @property {Call[]} [cut] Set once the turn is aborted: the calls that were open then.
  * @property {boolean} [ended]
- * @property {string} [wokenBy] A new message that waits for the running tools to finish.
  */
 
 /** One agent's gate. While it is paused, this keeps the record on disk true. */
@@ -71,18 +83,17 @@ export class Task {
    * @param {PauseRecord} record
    */
   async pause(file, record) {
-    const { nextStep, nextTurn } = this.#agent.inbox
-    const queued = [...nextStep, ...nextTurn, ...this.claimed.values()].map(message => message.id)
     const pause = this.#pause ??= {
       file,
-      record: { ...record, through: Date.now(), goal: this.#hasArmedGoal(), queued },
-      known: new Set(queued),
+      record: { ...record, through: Date.now(), goal: this.#hasArmedGoal() },
+      known: new Set(),
       held: new Set(),
       lifted: Promise.withResolvers(),
     }
+    pause.record.queued = [...this.#waiting(), ...this.claimed.values()].map(message => message.id)
+    pause.record.queued.forEach(id => pause.known.add(id))
     if (!pause.cut && this.record?.stage === 'pausing') {
       pause.record.mode = record.mode
-      pause.wokenBy = undefined
       if (record.mode === 'force' || (record.mode === 'safe-stop' && openStep(this.#agent).answering)) {
         this.#cut(pause)
         await Promise.all([this.#save(), this.#atRest()])
@@ -100,7 +111,7 @@ export class Task {
     if (!pause) return
     this.#pause = undefined
     this.skipping = choice === 'skip'
-    await inOrder(() => rm(pause.file, { force: true })).catch(error => this.#warn(error))
+    await inOrder(() => rm(pause.file, { force: true })).catch(error => warn(this.#ctx, error))
     pause.lifted.resolve(choice)
   }
 
@@ -115,7 +126,7 @@ export class Task {
     if (!pause) return
     if (!pause.cut) this.#cut(pause)
     pause.ended = true
-    await this.#save().catch(error => this.#warn(error))
+    await this.#save().catch(error => warn(this.#ctx, error))
   }
 
   /**
@@ -168,25 +179,24 @@ export class Task {
 
   /** @param {Message} message */
   received(message) {
-    const pause = this.#pause
-    if (!pause || pause.known.has(message.id) || !WAKERS.includes(message.source.kind)) return
-    pause.wokenBy ??= message.id
-    this.changed()
+    if (this.#endsPause(message)) this.changed()
   }
 
   /** @param {Message} message */
   took(message) {
     this.claimed.set(message.id, message)
-    if (this.#pause?.wokenBy === message.id) this.lift()
+    if (this.#endsPause(message)) this.lift()
   }
 
   /**
-   * The user deleted a queued message, so a resume after a shutdown must not bring it back.
+   * A resume after a shutdown must not bring back a message that the user deleted.
+   * DSH also calls one discarded when it is only edited or moved.
    * @param {Message} message
    */
   forget(message) {
     const record = this.#pause?.record
-    if (record) record.queued = record.queued.filter(id => id !== message.id)
+    if (!record || this.#waiting().some(({ id }) => id === message.id)) return
+    record.queued = record.queued.filter(id => id !== message.id)
     this.changed()
   }
 
@@ -217,16 +227,26 @@ export class Task {
   changed() {
     const pause = this.#pause
     if (!pause) return
-    if (pause.wokenBy && (pause.cut || pause.finishing)) {
+    const isWoken = this.#waiting().some(message => this.#endsPause(message))
+    if (isWoken && (pause.cut || pause.finishing)) {
       this.lift()
-    } else if (pause.wokenBy && this.record?.stage === 'held') {
+    } else if (isWoken && this.record?.stage === 'held') {
       this.#abort({ kind: 'hook', reason: 'A new message ended the paused turn.' })
       this.lift()
-      // DSH parks the inbox after an abort, unless it is woken while the turn winds down.
-      this.#agent.wakeDriver(true)
+      wake(this.#agent)
     } else {
-      this.#save().catch(error => this.#warn(error))
+      this.#save().catch(error => warn(this.#ctx, error))
     }
+  }
+
+  #waiting() {
+    const { nextStep, nextTurn } = this.#agent.inbox
+    return [...nextStep, ...nextTurn]
+  }
+
+  /** @param {Message} message */
+  #endsPause({ id, source }) {
+    return this.#pause?.known.has(id) === false && WAKERS.includes(source.kind)
   }
 
   /** @returns {Call[]} */
@@ -269,10 +289,5 @@ export class Task {
     if (!pause || !record) return
     pause.record = record
     await inOrder(() => writeJson(pause.file, record))
-  }
-
-  /** @param {Error} error */
-  #warn(error) {
-    this.#ctx.logger.warn(`dsh-revive: ${error.message}`)
   }
 }

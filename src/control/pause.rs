@@ -12,7 +12,7 @@ use crate::{
     },
 };
 
-/// Returns once no further tool can start. With no mode, `config.toml` is read afresh for the default.
+/// Returns once the model's next call cannot start. With no mode, `config.toml` is read afresh for the default.
 pub async fn pause(setup: &Setup, id: &str, mode: Option<Mode>) -> Result<State> {
     let mode = mode.map_or_else(|| Config::load(&setup.dirs.config_file()).map(|it| it.pause_mode), Ok)?;
     let outcome = carry_out(setup, id, mode).await;

@@ -69,12 +69,13 @@ impl Paused {
         self.undecided().next().is_some()
     }
 
-    /// What to know before choosing, if a call was cut off halfway.
+    /// That a call was cut off halfway, or that a running one can still start others.
     pub fn warning(&self) -> Option<String> {
-        self.tools
-            .iter()
-            .any(|tool| tool.state == CallState::Interrupted)
-            .then(|| say!("pause.partial-effects"))
+        self.tools.iter().find_map(|tool| match tool.state {
+            CallState::Interrupted => Some(say!("pause.partial-effects")),
+            CallState::Running if tool.call.name == "run_code" => Some(say!("pause.program-goes-on")),
+            _ => None,
+        })
     }
 
     /// How things stand, in a few words.

@@ -10,6 +10,7 @@ use dsh_revive::{
     state::pause::{self, Mode, Pause, Stage},
     survey::{Change, Follower},
 };
+use serde_json::json;
 
 use crate::{
     rig::{Rig, assert_has, lab_with_probe, work},
@@ -49,11 +50,13 @@ fn after_a_crash_a_paused_session_is_left_alone_and_still_resumes() {
 
     // A clean shutdown keeps a pause too, and a resume starts the host that it needs.
     let shut_down = rig.start(vec![Reply::hang()]);
-    ["Deleted", "Queued"].iter().for_each(|text| rig.prompt(&shut_down, text, vec![]));
+    ["Deleted", "Edited"].iter().for_each(|text| rig.prompt(&shut_down, text, vec![]));
     rig.run(&["pause", &shut_down]).exits(0);
-    let deleted =
-        rig.lab.wait_for(&shut_down, |it| it.work.waiting.len() == 2).unwrap().work.waiting.remove(0).id;
-    rig.lab.block_on(rig.host.client.remove_waiting(&shut_down, &deleted)).unwrap();
+    let waiting = rig.lab.wait_for(&shut_down, |it| it.work.waiting.len() == 2).unwrap().work.waiting;
+    let edit = json!({"kind": "edit", "content": [{"type": "text", "text": "Queued"}]});
+    let edit = json!({"sessionId": shut_down, "itemId": waiting[1].id, "action": edit});
+    rig.lab.block_on(rig.host.client.request("session/updateQueue", edit)).unwrap();
+    rig.lab.block_on(rig.host.client.remove_waiting(&shut_down, &waiting[0].id)).unwrap();
     let queued =
         || Pause::of(&rig.lab.setup, &rig.lab.wait_for(&shut_down, |_| true).ok()?).map(|it| it.queued.len());
     wait_until("the record", || queued().filter(|n| *n == 1)).unwrap();

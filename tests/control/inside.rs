@@ -6,7 +6,7 @@ use dsh_revive::{lab::Reply, session::Verdict};
 use serde_json::{Value, json};
 
 use crate::{
-    rig::{Rig, after_thinking, assert_has, lab_with_probe, linger, work},
+    rig::{Rig, after_thinking, assert_has, await_plugin, lab_with_probe, linger, work},
     support::{Place, crash, prompts_seen, start_turn, write},
 };
 
@@ -45,6 +45,49 @@ fn commands_and_the_models_tool_list_and_revive() {
     assert_has(rig.slash(&id, "/revive").unwrap(), "2 revived");
     assert_has(call(&rig, "revive_sessions", |_| json!({"action": "revive"})), "Nothing to revive");
     assert!(crashed.iter().all(|it| prompts_seen(&rig.lab, it)[1..] == ["Continue"]));
+}
+
+#[test]
+fn only_dshs_full_presets_get_the_models_tools() {
+    let mut rig = Rig::without_plugin();
+    let create = |rig: &Rig, preset| rig.lab.create(&rig.host, "shop", preset, None).unwrap();
+    let tools = |rig: &Rig, id: &str| {
+        let asked = rig.requests(id);
+        rig.prompt(id, "Hello", vec![]);
+        rig.request(id, asked + 1).tools
+    };
+    let ours =
+        |tools: Vec<String>| tools.iter().filter(|it| *it == "codex" || *it == "revive_sessions").count();
+    let loaded = create(&rig, "minimal");
+    let before = tools(&rig, &loaded);
+    rig.run(&["plugin", "install"]).exits(0);
+    assert_eq!(tools(&rig, &loaded), before);
+    assert_eq!(tools(&rig, &create(&rig, "minimal")), before);
+    assert_eq!(ours(tools(&rig, &create(&rig, "cordis"))), 2);
+
+    // A session that has not begun can still change its preset.
+    for (from, to, count) in [("minimal", "standard", 2), ("standard", "minimal", 0)] {
+        let id = create(&rig, from);
+        let select = json!({"agentId": id, "agentPreset": to});
+        rig.lab.block_on(rig.host.client.call::<Value>("agentPresets/select", select)).unwrap();
+        assert_eq!(ours(tools(&rig, &id)), count);
+    }
+
+    let crashed = start_turn(&rig.lab, &rig.host, "Cut off", "minimal", None);
+    rig.restart();
+    rig.run(&["revive", &crashed]).exits(0);
+    assert_eq!(rig.request(&crashed, 2).tools, before);
+}
+
+#[test]
+fn a_host_on_another_address_is_found_and_paused() {
+    let lab = lab_with_probe();
+    lab.run(&["plugin", "install"]).exits(0);
+    let dsh = lab.setup.dsh().unwrap().display().to_string();
+    let command = [&*dsh, "web", "--host", "127.0.0.2"].map(str::to_owned).into();
+    let host = lab.start_host_with(|setup| setup.config.host_command = command).unwrap();
+    await_plugin(&lab, &host);
+    Rig { lab, host }.held(work("held", 0));
 }
 
 #[test]

@@ -1,21 +1,30 @@
 //! What a pause does to prompts: it drops none, and a new one ends it.
 
-use dsh_revive::{host::Mode, lab::Reply, session::Verdict};
+use dsh_revive::{
+    host::Mode,
+    lab::Reply,
+    session::{Activity, Ending, Verdict},
+};
 use serde_json::json;
 
 use crate::{
     rig::{Rig, after_thinking, assert_has, linger, work},
-    support::prompts_seen,
+    support::{Place, prompts_seen},
 };
 
 #[test]
 fn a_new_message_ends_the_held_turn_and_starts_another() {
-    let rig = Rig::new();
+    let mut rig = Rig::new();
     let id = rig.held(work("held", 0));
     rig.run(&["send", &id, "Do this instead", "--wait"]).exits(0);
     rig.reaches(&id, Verdict::Completed);
     assert_eq!(prompts_seen(&rig.lab, &id), ["First", "Do this instead"]);
     assert_eq!((rig.trace("held").len(), rig.lab.wait_for(&id, |_| true).unwrap().turns), (0, 2));
+    // The plugin woke it with a message of its own, which must not keep DSH from opening the log again.
+    rig.restart();
+    rig.run(&["send", &id, "And this", "--wait"]).exits(0);
+    assert_eq!(prompts_seen(&rig.lab, &id), ["First", "Do this instead", "And this"]);
+    assert_eq!(rig.lab.listed(&id)["health"], "ok");
 
     // A tool that was promised its time still gets it.
     for mode in [Mode::Queue, Mode::Steer] {
@@ -28,6 +37,25 @@ fn a_new_message_ends_the_held_turn_and_starts_another() {
         assert_eq!(last.prompts, ["First", "Then this"]);
         assert_has(&last.tool_results[0], "is done");
     }
+
+    // One that is deleted again before then ends nothing.
+    let id = rig.working("kept", 2500);
+    rig.run(&["pause", &id]).exits(0);
+    rig.prompt(&id, "A slip", vec![]);
+    let slip = rig.lab.wait_for(&id, |it| !it.work.waiting.is_empty()).unwrap().work.waiting.remove(0).id;
+    rig.lab.block_on(rig.host.client.remove_waiting(&id, &slip)).unwrap();
+    rig.await_stage(&id, "held");
+
+    // A plan under review only waits for the user, so nothing is left to finish.
+    let id = rig.session();
+    rig.slash(&id, "/plan").unwrap();
+    rig.prompt(&id, "First", vec![Reply::default().call("exit_plan_mode", json!({"plan": "# A plan"}))]);
+    rig.lab
+        .wait_for(&id, |it| matches!(it.ending, Ending::Open(Activity::Tool(_) | Activity::Question)))
+        .unwrap();
+    rig.run(&["pause", &id]).exits(0).says("Paused.").says("Waiting for you");
+    rig.prompt(&id, "Plan something else", vec![]);
+    assert_eq!(rig.request(&id, 2).prompts.last().unwrap(), "Plan something else");
 
     let id = rig.working("forced", 60_000);
     rig.run(&["pause", &id, "--mode", "force"]).exits(0);

@@ -142,6 +142,28 @@ fn dshs_own_shell_is_held_after_its_approval_and_stopped_by_force() {
     assert_eq!((rig.lab.listed(&id)["verdict"].as_str(), rig.requests(&id)), (Some("paused"), 1));
 }
 
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_running_program_finishes_with_its_calls_and_the_next_is_held() {
+    let rig = Rig::new();
+    let program =
+        |reply: Reply, code: &str| reply.call("run_code", json!({"code": code, "description": "Work"}));
+    let first = "await tools.work({job: 'one', ms: 1500}); await tools.work_if_allowed({job: 'two', ms: 0})";
+    let second = "console.log(await tools.revive_sessions({action: 'list'}))";
+    let id = rig.lab.create(&rig.host, "shop", "ptc", None).unwrap();
+    let mux = rig.lab.block_on(Mux::connect(&rig.host.client)).unwrap();
+    let mut asks = Asks::listen(&mux);
+    rig.prompt(&id, "First", vec![program(program(Reply::default(), first), second)]);
+    wait_until("the program", || rig.trace("one").pop()).unwrap();
+    rig.run(&["pause", &id]).exits(0).says("Still running: run_code").says("goes on calling tools");
+    let AskEvent::Asked(ask) = rig.lab.block_on(asks.next()).unwrap() else { panic!("nothing was asked") };
+    rig.lab.block_on(ask.answer(&rig.host.client, Answer::Allow)).unwrap();
+    assert_eq!(rig.await_stage(&id, "held")["pause"]["needs_choice"], true);
+    assert_eq!(rig.trace("two"), ["started", "finished"]);
+    rig.run(&["resume", &id, "--rerun"]).exits(0);
+    assert_has(&rig.request(&id, 2).tool_results[1], "No session is ready");
+}
+
 /// DSH's own `write` tool, with the pause sent ever closer to the end of the model's reply.
 #[test]
 fn a_safe_wait_keeps_the_tool_from_starting_in_50_tries_of_50() {

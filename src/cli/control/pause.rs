@@ -8,7 +8,7 @@ use crate::{
     state::Setup,
 };
 
-/// Pause a running session, so that no further tool starts
+/// Pause a running session, so that the model's next tool call does not start
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -160,7 +160,7 @@ pub fn preview(setup: &Setup, id: &str) -> Result<Value> {
     )
 }
 
-/// The words for the composer. They do not depend on `RESUME.md`, which may be someone else's file.
+/// The words for the composer. They name `RESUME.md` only if it is ours, for a preset without the tool.
 pub fn carry_on(setup: &Setup, id: &str) -> Result<Value> {
     let session = find(setup, id)?;
     handover::obstacle(&session).map_or(Ok(()), Err)?;
@@ -172,6 +172,10 @@ pub fn carry_on(setup: &Setup, id: &str) -> Result<Value> {
         Err(why) => say!("inside.codex-unwritten", why = why),
     };
     let (name, path) = (text::brief(&session.name(), 80), text::line(directory(&session)));
-    let instruction = say!("inside.codex-continue", id = text::line(&session.id), path = path, name = name);
+    let mut instruction =
+        say!("inside.codex-continue", id = text::line(&session.id), path = path, name = name);
+    if written.is_ok() {
+        instruction = format!("{instruction} {}", say!("inside.codex-or-file"));
+    }
     Ok(json!({"instruction": instruction, "message": message, "failed": written.is_err()}))
 }
