@@ -1,3 +1,5 @@
+use serde_json::{Value, json};
+
 use super::{
     Stage, State, Status,
     gate::{self, Verb},
@@ -19,16 +21,19 @@ pub async fn cancel(setup: &Setup, id: &str) -> Result<String> {
     outcome
 }
 
+pub fn cancelled_json(id: &str, message: &str) -> Value {
+    json!({"schema": 1, "id": id, "message": message})
+}
+
 async fn carry_out(setup: &Setup, id: &str) -> Result<()> {
     let gate = gate::operate(setup, id, Verb::Cancel).await?;
     if gate.as_ref().is_some_and(|gate| gate.status == Status::Running) {
         return Ok(());
     }
-    let (session, all) = look(setup, id).await?;
+    let session = look(setup, id).await?;
     let state = State::on_disk(setup, &session);
     if gate.is_none() && state.status == Status::Running {
-        outside::check(&session)?;
-        outside::cancel(setup, &session, &all).await?;
+        outside::cancel(setup, &session).await?;
         if state.pause.is_none() {
             return Ok(());
         }

@@ -8,7 +8,7 @@ mod paused;
 mod resume;
 mod state;
 
-pub use cancel::cancel;
+pub use cancel::{cancel, cancelled_json};
 pub use pause::pause;
 pub use paused::{Paused, Tool, paused};
 pub use resume::{Choice, Resumed, resume};
@@ -28,10 +28,9 @@ use crate::{
 /// The code of the error that only installing the plugin puts right.
 pub const NEEDS_PLUGIN: &str = "needs-plugin";
 
-/// The session as it is on disk now, and all the others.
-async fn look(setup: &Setup, id: &str) -> Result<(Session, Vec<Session>)> {
-    let all = survey::dsh_sessions(setup).await;
-    Ok((session::find(&all, id)?.clone(), all))
+/// The session as it is on disk now.
+async fn look(setup: &Setup, id: &str) -> Result<Session> {
+    session::find(&survey::dsh_sessions(setup).await, id).cloned()
 }
 
 /// What has been done stays done, so a journal that cannot be written does not hide it.

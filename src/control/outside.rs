@@ -10,7 +10,6 @@ use crate::{
         self, Client, Mux,
         follow::{Following, Live},
     },
-    revive::holders,
     session::{Activity, Ending, Kind, Session},
     state::{
         Setup, files,
@@ -27,12 +26,12 @@ const STOP_WAIT: Duration = Duration::from_secs(5);
 const NEVER_STARTED: &[u8] = br#""ABORTED_BEFORE_DISPATCH""#;
 
 /// DSH lets only its parent stop a sub-agent.
-pub fn check(session: &Session) -> Result<()> {
+fn check(session: &Session) -> Result<()> {
     if session.kind == Kind::Subagent { Err(error!("control-subagent")) } else { Ok(()) }
 }
 
-async fn connect(setup: &Setup, all: &[Session]) -> Result<Client> {
-    host::find(setup, &holders(all)).await?.required()
+async fn connect(setup: &Setup, session: &Session) -> Result<Client> {
+    host::find(setup, session.holder.as_slice()).await?.required()
 }
 
 async fn stop(client: &Client, id: &str) -> Result<()> {
@@ -42,13 +41,18 @@ async fn stop(client: &Client, id: &str) -> Result<()> {
         .map_err(|why| if why.is("unknown-to-host") { error!("runs-elsewhere") } else { why })
 }
 
-pub async fn cancel(setup: &Setup, session: &Session, all: &[Session]) -> Result<()> {
-    stop(&connect(setup, all).await?, &session.id).await
+pub async fn cancel(setup: &Setup, session: &Session) -> Result<()> {
+    check(session)?;
+    stop(&connect(setup, session).await?, &session.id).await
 }
 
 /// `None` if the turn finished first.
-pub async fn force(setup: &Setup, session: &Session, all: &[Session]) -> Result<Option<Pause>> {
-    let (id, client) = (&session.id, connect(setup, all).await?);
+pub async fn pause(setup: &Setup, session: &Session, mode: Mode) -> Result<Option<Pause>> {
+    check(session)?;
+    if mode != Mode::Force {
+        return Err(error!("needs-plugin"));
+    }
+    let (id, client) = (&session.id, connect(setup, session).await?);
     let mux = Mux::connect(&client).await?;
     let mut following = Following::open(&client, &mux, id, None, u64::MAX).await?;
     let mut turn = Turn::default();

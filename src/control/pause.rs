@@ -25,14 +25,10 @@ async fn carry_out(setup: &Setup, id: &str, mode: Mode) -> Result<State> {
     let state = match gate::operate(setup, id, verb).await? {
         Some(gate) => State::at(setup, id, gate).await?,
         None => {
-            let (session, all) = look(setup, id).await?;
+            let session = look(setup, id).await?;
             match State::on_disk(setup, &session) {
                 State { status: Status::Running, pause: None, .. } => {
-                    outside::check(&session)?;
-                    if mode != Mode::Force {
-                        return Err(error!("needs-plugin"));
-                    }
-                    let pause = outside::force(setup, &session, &all).await?;
+                    let pause = outside::pause(setup, &session, mode).await?;
                     State { id: session.id, status: Status::Idle, pause: pause.map(Into::into) }
                 }
                 state => state,

@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 use super::{
     CallState, Paused, Stage,
     gate::{self, Verb},
-    look, note, state,
+    note, state,
 };
 use crate::{
     Result, host,
     revive::{self, Batch, Forecast, OnHostLoss, Plan, Rules, holders},
-    session::{Activity, Ending, Session, text},
+    session::{self, Activity, Ending, Session, text},
     state::{Setup, files, journal::Action, pause},
+    survey,
 };
 
 /// What to do about a held or interrupted tool.
@@ -86,14 +87,15 @@ async fn prompt_again(
     pause: &Paused,
     choice: Option<Choice>,
 ) -> Result<Vec<String>> {
-    let (session, all) = look(setup, id).await?;
+    let all = survey::dsh_sessions(setup).await;
+    let session = session::find(&all, id)?;
     let usual = revive::Choice {
         prompt: setup.config.resume_prompt.clone(),
         resend_dropped: true,
         ..revive::Choice::default()
     };
     let mut plan = Plan::of([&as_cut_off(session.clone(), pause)], &all, &usual);
-    plan.change(0, |row| row.prompt = Some(prompt(&session, usual.prompt.as_deref(), pause, choice)));
+    plan.change(0, |row| row.prompt = Some(prompt(session, usual.prompt.as_deref(), pause, choice)));
     plan.items[0].step.clone()?;
 
     let (holders, mut started) = (holders(&all), false);

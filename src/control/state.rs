@@ -37,7 +37,7 @@ pub struct State {
 pub async fn state(setup: &Setup, id: &str) -> Result<State> {
     match gate::operate(setup, id, Verb::Look).await? {
         Some(gate) => State::at(setup, id, gate).await,
-        None => Ok(State::on_disk(setup, &look(setup, id).await?.0)),
+        None => Ok(State::on_disk(setup, &look(setup, id).await?)),
     }
 }
 
@@ -46,7 +46,7 @@ impl State {
         let pause = match gate.pause {
             // A pause from before the host's start is on disk alone.
             None if gate.status == Status::Idle && pause::file(setup, id).exists() => {
-                paused(setup, &look(setup, id).await?.0)
+                paused(setup, &look(setup, id).await?)
             }
             pause => pause.map(Paused::from),
         };

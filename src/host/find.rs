@@ -44,8 +44,13 @@ pub fn discovery_folder(setup: &Setup) -> PathBuf {
 /// Looks without starting or saving anything. `holders` are the processes with locks in this home.
 pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
     let mut refused_on = None;
+    let announced: Vec<_> = discovered(setup).into_iter().map(|host| host.url).collect();
     if let Some(url) = &setup.launch_url {
         match Client::log_in(url.expose_secret()).await {
+            // It left its URL in this home, which proves as much as asking after sessions would.
+            Ok(client) if announced.iter().any(|it| it == url.expose_secret()) => {
+                return Ok(Found::Host(client));
+            }
             Ok(client) => return serving_this_home(setup, client).await.map(Found::Host),
             // The token died with its process, but a saved cookie may still be good.
             Err(error) if error.is("login-refused") => {
@@ -55,7 +60,7 @@ pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
             Err(error) => return Err(error),
         }
     }
-    for url in discovered(setup).into_iter().map(|host| host.url).chain(own::unclaimed_launch_url(setup)) {
+    for url in announced.into_iter().chain(own::unclaimed_launch_url(setup)) {
         if let Ok(client) = Client::log_in(&url).await {
             return Ok(Found::Host(client));
         }

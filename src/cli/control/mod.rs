@@ -10,7 +10,7 @@ use std::fmt::Display;
 
 use super::{Exit, block_on, output};
 use crate::{
-    Result, session,
+    Result, control,
     state::{Overrides, Setup},
     survey,
 };
@@ -34,7 +34,11 @@ pub struct Target {
 
 impl Target {
     async fn full_id(&self, setup: &Setup) -> Result<String> {
-        Ok(session::find(&survey::dsh_sessions(setup).await, &self.id)?.id.clone())
+        match survey::full_id(setup, &self.id) {
+            // DSH writes a new session's log a moment after its first turn has begun.
+            Err(why) if why.is("no-such-session") => Ok(control::state(setup, &self.id).await?.id),
+            found => found,
+        }
     }
 }
 

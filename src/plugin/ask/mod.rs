@@ -100,9 +100,7 @@ pub async fn answer(mut setup: Setup, request: &str) -> Result<Value> {
         Request::Resume { id, choice } => {
             control::resume(setup, &id, choice).await?.json(&id, &say!("pause.choose-command"))
         }
-        Request::Cancel { id } => {
-            json!({"schema": 1, "id": id, "message": control::cancel(setup, &id).await?})
-        }
+        Request::Cancel { id } => control::cancelled_json(&id, &control::cancel(setup, &id).await?),
         Request::State { id } => {
             let mut state = state(setup, &id).await?.json();
             state["record"] = json!(pause::file(setup, &id).to_string_lossy());
