@@ -68,8 +68,8 @@ pub fn brief(session: &Session, budget: usize, progress: &Progress) -> Result<Br
 
     let suffix = say!("brief.title", locale = locale, source = source);
     let name = text::line(&masker.safe(session.name().trim_end_matches(&suffix)));
-    let fitted = (0..TITLE_BYTES).rev().map(|cells| text::fit(&name, cells).into_owned() + &suffix);
-    let title = fitted.into_iter().find(|title| title.len() <= TITLE_BYTES).unwrap_or_default();
+    let mut fitted = (0..TITLE_BYTES).rev().map(|cells| text::fit(&name, cells).into_owned() + &suffix);
+    let title = fitted.find(|title| title.len() <= TITLE_BYTES).unwrap_or_default();
     Ok(Brief { tokens: estimate_tokens(&text), text, title })
 }
 

@@ -1,8 +1,8 @@
-//! The two ends of a session, without reading what lies between.
+//! What a session set out to do, without reading all of it.
 
 use std::ops::ControlFlow;
 
-use super::{excerpt::clip, requests::is_filler};
+use super::{calls::EACH_END, excerpt::clip, requests::is_filler};
 use crate::{
     Error, Result,
     session::{Entry, Role, Session},
@@ -12,25 +12,22 @@ use crate::{
     },
 };
 
-const EACH_END: usize = 8 << 10;
 /// Past this many entries with no word from the user, there is taken to be none.
 const FURTHEST_GOAL: usize = 500;
 
-/// Show each with [`Entry::shown`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Preview {
+    /// Show it with [`Entry::shown`].
     pub goal: Option<Entry>,
-    /// The user's or the agent's. `None` if the goal is the only one, or none is near the end.
-    pub last_message: Option<Entry>,
 }
 
 pub fn preview(session: &Session, progress: &Progress) -> Result<Preview> {
-    let (mut transcript, unreadable) = (store::open_transcript(session)?, Error::reading(&session.path));
+    let mut transcript = store::open_transcript(session)?;
     let (mut goal, mut seen) = (None, 0);
-    let read = transcript.each_entry(Place::default(), progress, &mut |place, entry| {
+    let read = transcript.each_entry(Place::default(), progress, &mut |_, entry| {
         seen += 1;
         if entry.role == Role::User && !is_filler(&entry.text) {
-            goal = Some((place, Entry { text: clip(&entry.text, EACH_END), ..entry }));
+            goal = Some(Entry { text: clip(&entry.text, EACH_END), ..entry });
         }
         if goal.is_some() || seen > FURTHEST_GOAL {
             ControlFlow::Break(())
@@ -38,9 +35,6 @@ pub fn preview(session: &Session, progress: &Progress) -> Result<Preview> {
             ControlFlow::Continue(())
         }
     });
-    read.map_err(&unreadable)?;
-    let end = transcript.page_before(Place::END, progress).map_err(&unreadable)?.entries;
-    let last = end.into_iter().rfind(|(_, entry)| entry.is_message());
-    let last = last.filter(|last| goal.as_ref().is_none_or(|goal| goal.0 != last.0));
-    Ok(Preview { goal: goal.map(|it| it.1), last_message: last.map(|it| it.1) })
+    read.map_err(Error::reading(&session.path))?;
+    Ok(Preview { goal })
 }
