@@ -40,6 +40,30 @@ fn forks_and_reverts_are_followed_across_files() {
 }
 
 #[test]
+fn what_the_parent_does_after_a_fork_is_not_the_forks() {
+    let home = Home::new();
+    let used = |tokens: u64| json!({"info": {"total_token_usage": {"total_tokens": tokens}}});
+    let parent = Rollout::new("a", Path::new("/tmp")).turn("One", "1").event("token_count", used(10));
+    Rollout::after("fork", "a", parent.next_ordinal).save(&home);
+    parent.save(&home);
+    assert_eq!(listed(&home, "fork")["tokens"], 10);
+    // A goal starts turns with no prompt.
+    parent.start("goal").command("ls", 0, "a").event("token_count", used(99)).limit().save(&home);
+    let fork = listed(&home, "fork");
+    assert_eq!(json!([fork["verdict"], fork["tokens"]]), json!(["completed", null]));
+}
+
+#[test]
+fn an_undo_of_a_sub_agents_report_does_not_take_the_prompt_before_it() {
+    let home = Home::new();
+    let rollout = Rollout::of(Generation::Marked, "s", Path::new("/tmp")).turn("One", "1").turn("Two", "2");
+    let rollout = rollout.response("agent_message", json!({"content": [{"text": "Report"}]}));
+    rollout.row("inter_agent_communication", r#"{"content":"Older report"}"#).undo(2).save(&home);
+    assert_eq!(texts(&home, "s"), ["One", "1", "Two", "2"]);
+    assert_eq!(listed(&home, "s")["user_messages"], 2);
+}
+
+#[test]
 fn a_history_that_is_lost_circular_or_endless_is_flagged_and_read_as_far_as_it_goes() {
     let home = Home::new();
     for (id, base) in [("orphan", "missing"), ("own", "own"), ("hen", "egg"), ("egg", "hen")] {
@@ -132,7 +156,7 @@ fn pages_from_either_end_make_up_the_whole_transcript() {
 }
 
 #[test]
-fn a_preview_has_the_goal_and_the_last_message() {
+fn a_preview_has_the_goal() {
     let home = Home::new();
     let asked = "# Context from my IDE setup:\nOpen tabs: a.rs\n## My request for Codex:\nPort the parser";
     Rollout::new("s", home.user())
@@ -143,5 +167,5 @@ fn a_preview_has_the_goal_and_the_last_message() {
         .save(&home);
     let session = CodexScanner::new(&home.user().join(".codex"), None).scan(None).sessions.remove(0);
     let preview = handover::preview(&session, &Progress::default()).unwrap();
-    assert_eq!([preview.goal.unwrap().text, preview.last_message.unwrap().text], ["Port the parser", "Go"]);
+    assert_eq!(preview.goal.unwrap().text, "Port the parser");
 }

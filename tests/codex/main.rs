@@ -9,6 +9,8 @@ mod project;
 mod reading;
 mod real_backend;
 mod real_codex;
+mod real_editor;
 mod real_logs;
 mod start;
 mod tools;
+mod turn_ends;

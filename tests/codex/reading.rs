@@ -1,4 +1,9 @@
-use std::{fs, path::Path, sync::mpsc, time::Duration};
+use std::{
+    fs,
+    path::Path,
+    sync::mpsc,
+    time::{Duration, SystemTime},
+};
 
 use dsh_revive::{
     session::Verdict,
@@ -47,14 +52,16 @@ fn each_generation_tells_as_much_as_it_recorded() {
 #[test]
 fn only_the_last_turn_in_which_the_agent_worked_is_judged() {
     let home = Home::new();
-    let started = |rollout: Rollout| rollout.event("task_started", json!({"turn_id": "aside"}));
-    let aside = |rollout| started(rollout).event("task_complete", json!({"last_agent_message": null}));
+    let aside = |rollout: Rollout| {
+        let compacted = rollout.start("a").row("compacted", "{}").end("a");
+        compacted.start("b").message("user", "<user_shell_command>ls</user_shell_command>").end("b")
+    };
     aside(begun("limit").limit()).save(&home);
     aside(begun("compacted").answer("Done.")).save(&home);
     aside(begun("killed").script("c", "tools.exec_command({cmd: 'make'})")).save(&home);
     begun("resumed").script("c", "sleep()").turn("Go on", "Done.").save(&home);
     begun("stopped").event("turn_aborted", json!({"reason": "interrupted"})).save(&home);
-    begun("silent").event("task_complete", json!({"last_agent_message": null})).save(&home);
+    begun("silent").end("t").save(&home);
     let verdicts = ["limit", "compacted", "killed", "resumed", "stopped", "silent"]
         .map(|id| listed(&home, id)["verdict"].clone());
     assert_eq!(verdicts, ["usage-limit", "completed", "killed-mid-turn", "completed", "aborted", "error"]);
@@ -166,6 +173,7 @@ fn only_rollouts_and_the_index_are_opened_and_a_held_lock_means_running() {
     }
     let (before, lock) =
         (contents(&codex), fs::File::open(codex.join("thread-writer-locks/s.lock")).unwrap());
+    lock.set_modified(SystemTime::UNIX_EPOCH).unwrap();
     let (sender, events) = mpsc::channel();
     let config = notify::Config::default().with_event_kinds(notify::EventKindMask::ALL);
     let mut watcher = notify::RecommendedWatcher::new(sender, config).unwrap();

@@ -34,6 +34,18 @@ fn a_limit_is_known_without_its_windows_and_from_an_error_event() {
 }
 
 #[test]
+fn a_rate_limit_named_by_its_code_reads_like_one_named_by_its_status() {
+    let home = Home::new();
+    let cause = |info: Value| {
+        let error = json!({"message": "Slow down", "codex_error_info": info});
+        Rollout::new(ID, home.user()).ask("Go").event("task_complete", json!({"error": error})).save(&home);
+        listed(&home, ID)["cause"].as_str().unwrap().to_owned()
+    };
+    let by_status = cause(json!({"response_too_many_failed_attempts": {"http_status_code": 429}}));
+    assert_eq!(by_status, format!("429: {}", cause(json!("rate_limit_exceeded"))));
+}
+
+#[test]
 fn an_editors_context_is_dropped_and_the_users_comments_and_answers_are_kept() {
     let home = Home::new();
     let answer = r#"<send_user_message_question_reply>[{"question": "Which db?", "answer": "Postgres"}]</x>"#;

@@ -100,7 +100,7 @@ impl Rollout {
         self.row("response_item", &typed(kind, &fields))
     }
 
-    fn message(self, role: &str, text: &str) -> Self {
+    pub fn message(self, role: &str, text: &str) -> Self {
         self.response("message", json!({"role": role, "content": [{"text": text}]}))
     }
 
@@ -115,11 +115,21 @@ impl Rollout {
         if self.generation == Generation::Unmarked { self } else { self.event(kind, fields) }
     }
 
+    pub fn start(self, turn: &str) -> Self {
+        self.marker("task_started", json!({"turn_id": turn}))
+    }
+
+    /// With no answer and no error.
+    pub fn end(self, turn: &str) -> Self {
+        self.marker("task_complete", json!({"turn_id": turn, "last_agent_message": null}))
+    }
+
     pub fn ask(self, text: &str) -> Self {
-        self.marker("task_started", json!({"turn_id": "t"}))
-            .row("turn_context", r#"{"model":"gpt-test"}"#)
-            .message("user", text)
-            .said("UserMessage", "user_message", text)
+        self.start("t").row("turn_context", r#"{"model":"gpt-test"}"#).message("user", text).said(
+            "UserMessage",
+            "user_message",
+            text,
+        )
     }
 
     pub fn answer(self, text: &str) -> Self {

@@ -135,7 +135,8 @@ impl CodexLab {
         }
     }
 
-    pub fn steps_left(&self) -> usize {
-        self.model.steps_left()
+    /// What the model answers from now on, to a Codex started with [`command`](Self::command).
+    pub fn script(&self, steps: Vec<Step>) {
+        self.model.script(steps);
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
 use crate::{
-    session::{Ending, Failure, time},
+    session::{Ending, Failure, text, time},
     store::json::{self, Text},
 };
 
@@ -30,8 +30,7 @@ pub struct Said<'a> {
 }
 
 /// How the oldest generation's injected context starts. A real prompt may start with other tags.
-const INJECTED: [&str; 4] =
-    ["<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>"];
+const INJECTED: [&str; 3] = ["<environment_context>", "<user_instructions>", "# AGENTS.md instructions"];
 
 impl Said<'_> {
     pub fn text(self) -> String {
@@ -54,7 +53,7 @@ const REQUEST_MARKS: [&str; 2] = ["## My request for Codex:", "## My request:"];
 /// The answers to questions that the agent asked without waiting, which arrive as a prompt.
 fn replies(text: &str) -> Option<String> {
     let list = text.trim_start().strip_prefix("<send_user_message_question_reply>")?;
-    let replies: Vec<Value> = crate::store::json::leading(list.as_bytes())?;
+    let replies: Vec<Value> = json::leading(list.as_bytes())?;
     let lines =
         replies.iter().map(|it| Some(format!("{} {}", it["question"].as_str()?, it["answer"].as_str()?)));
     Some(lines.collect::<Option<Vec<_>>>()?.join("\n"))
@@ -142,9 +141,24 @@ pub struct Change {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct TurnContext {
+pub struct Settings {
     pub cwd: Option<String>,
     pub model: Option<String>,
+    /// Where an event has them.
+    thread_settings: Option<Box<Self>>,
+}
+
+impl Settings {
+    pub fn read(body: &[u8]) -> Option<Self> {
+        let mut outer: Self = json::leading(body)?;
+        Some(outer.thread_settings.take().map_or(outer, |inner| *inner))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct ReviewEnded<'a> {
+    #[serde(borrow)]
+    pub review_output: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -184,10 +198,10 @@ impl TurnError<'_> {
             ("context_window_exceeded", _) => "CONTEXT_WINDOW_EXCEEDED",
             ("internal_server_error" | "server_overloaded", _) | (_, Some(500..)) => "SERVER",
             ("unauthorized", _) | (_, Some(401)) => "AUTH",
-            (_, Some(429)) => "RATE_LIMIT",
+            ("rate_limit_exceeded", _) | (_, Some(429)) => "RATE_LIMIT",
             _ => name,
         };
-        let message = crate::session::text::brief(&self.message, 300);
+        let message = text::brief(&self.message, 300);
         Some(Ending::Failed(Failure { code: code.to_owned(), status, message }))
     }
 }

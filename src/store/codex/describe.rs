@@ -5,7 +5,8 @@ use std::{io, sync::Arc};
 use jiff::tz::TimeZone;
 
 use super::{
-    fold::RolloutFold,
+    fold::{RolloutFold, TITLE_CELLS},
+    holders::Holder,
     layout::{Chain, Rollout},
     reset,
     turns::NO_REASON,
@@ -21,7 +22,7 @@ pub type Reading = io::Result<Arc<Pass<RolloutFold>>>;
 pub fn describe<'a>(
     rollout: &Rollout,
     reading: &'a Reading,
-    holder: Option<u32>,
+    holder: Option<Holder>,
     fold_of: impl Fn(&str) -> Option<&'a RolloutFold>,
 ) -> Session {
     let found = Session {
@@ -29,7 +30,7 @@ pub fn describe<'a>(
         source: Source::Codex,
         path: rollout.path.clone(),
         archived: rollout.is_archived(),
-        holder,
+        holder: holder.map(|holder| holder.pid),
         ..Session::default()
     };
     let pass = match reading {
@@ -43,7 +44,7 @@ pub fn describe<'a>(
     });
     links.insert(0, (own, u64::MAX));
     let folds = || links.iter().map(|link| link.0);
-    let prompts = |(fold, end): &(&RolloutFold, u64)| fold.turns.prompts_below(*end);
+    let prompts = |(fold, end): &(&RolloutFold, u64)| fold.turns.history.prompts_below(*end);
 
     let created_at = match header.created_at.and_then(time::timestamp).filter(|_| header.time_is_local) {
         Some(clock) => reset::instant(TimeZone::UTC.to_datetime(clock), &TimeZone::system()),
@@ -52,10 +53,12 @@ pub fn describe<'a>(
     let last_active_at = own.last_active_at.or(Some(modified_at));
     let first_prompt =
         links.iter().rfind(|link| prompts(link) > 0).and_then(|link| link.0.first_prompt.clone());
+    // Opening a session neither ends its killed turn nor takes it up again.
+    let is_working = own.turns.is_open() && holder.is_some_and(|holder| holder.since <= last_active_at);
     // A sub-agent's history is its parent's business.
     let earlier = links[1..].iter().filter(|_| header.kind != Kind::Subagent);
-    let endings = earlier.map(|link| (link.0, link.0.turns.ending_after(prompts(link))));
-    let mut endings = std::iter::once((own, own.turns.ending(found.is_live()))).chain(endings);
+    let endings = earlier.map(|link| (link.0, link.0.turns.history.ending_below(link.1).clone()));
+    let mut endings = std::iter::once((own, own.turns.ending(is_working))).chain(endings);
     let ending = match endings.find(|(_, ending)| *ending != Ending::None) {
         Some((fold, Ending::UsageLimit { resets_at: None })) => {
             let zone = || reset::writers_zone(rollout.local_start(), created_at);
@@ -64,10 +67,10 @@ pub fn describe<'a>(
         Some((_, Ending::Failed(failure))) if failure.code == NO_REASON => {
             Ending::Failed(Failure { message: say!("codex.no-reason"), ..failure })
         }
-        Some((_, Ending::Interrupted(activity))) if !found.is_live() => Ending::Open(activity),
+        Some((_, Ending::Open(activity))) if found.is_live() && !is_working => Ending::Interrupted(activity),
         other => other.map(|(_, ending)| ending).unwrap_or_default(),
     };
-    let usage = folds().find_map(|fold| fold.usage);
+    let usage = links.iter().find_map(|(fold, end)| fold.usage_below(*end));
     let mut same_thread = folds().filter_map(|fold| fold.header.as_ref()).filter(|it| it.id == header.id);
     let origin = same_thread.next_back().filter(|_| !header.time_is_local);
     Session {
@@ -76,7 +79,7 @@ pub fn describe<'a>(
         created_at: origin.map_or(created_at.min(last_active_at), |origin| origin.created_at),
         bytes: pass.stamp.size,
         title: (first_prompt.or_else(|| folds().rev().find_map(|fold| fold.objective.clone())))
-            .or(header.agent.map(|agent| text::brief(&agent, 80))),
+            .or(header.agent.map(|agent| text::brief(&agent, TITLE_CELLS))),
         model: (folds().find_map(|fold| fold.model.clone()))
             .map(|model| Model { provider: header.provider.unwrap_or_default(), model }),
         cwd: own.cwd.clone().or(header.cwd),
@@ -89,7 +92,7 @@ pub fn describe<'a>(
         writes_chinese: folds().find_map(|fold| fold.writes_chinese).unwrap_or(false),
         ending,
         work: Work {
-            unknown_tools: own.turns.open_calls().filter(|_| !found.is_live()).cloned().collect(),
+            unknown_tools: own.turns.open_calls().filter(|_| !is_working).cloned().collect(),
             moved_on_at: own.last_prompt_at,
             ..Work::default()
         },

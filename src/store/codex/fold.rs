@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    data::{self, Said, TokenCount, TurnContext, Usage},
+    data::{self, Said, Settings, TokenCount, Usage},
     header::Header,
-    row::{Row, Type},
+    row::{self, Echoes, Row, Type},
     turns::Turns,
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-const TITLE_CELLS: usize = 80;
+pub const TITLE_CELLS: usize = 80;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RolloutFold {
@@ -26,13 +26,16 @@ pub struct RolloutFold {
     pub rows: u64,
     pub bytes: u64,
     next_ordinal: u64,
+    echoes: Echoes,
     pub turns: Turns,
     pub first_prompt: Option<String>,
     pub objective: Option<String>,
     pub writes_chinese: Option<bool>,
     pub cwd: Option<String>,
     pub model: Option<String>,
-    pub usage: Option<Usage>,
+    usage: Option<Usage>,
+    /// The position of the row that told it.
+    usage_at: u64,
     pub last_active_at: Option<Millis>,
     pub last_prompt_at: Option<Millis>,
     #[serde(skip)]
@@ -42,7 +45,7 @@ pub struct RolloutFold {
 /// Rows of which only the last counts, kept as bytes until someone asks.
 #[derive(Clone, Debug, Default)]
 struct Unread {
-    context: Vec<u8>,
+    settings: Vec<u8>,
     usage: Vec<u8>,
     limits: Vec<u8>,
 }
@@ -50,7 +53,7 @@ struct Unread {
 impl Fold for RolloutFold {
     fn rows(&mut self, bytes: &[u8], _: Encoding, _: bool) {
         self.bytes += bytes.len() as u64;
-        for line in frames::lines(bytes).filter(|line| !line.trim_ascii().is_empty()) {
+        for line in frames::lines(bytes).map(row::trim).filter(|line| !line.is_empty()) {
             let row = Row::parse(line);
             if row.and_then(|row| self.row(&row).filter(|()| !row.follows_stump)).is_none() {
                 self.damage(Damage::BadRow { after: self.rows });
@@ -66,15 +69,20 @@ impl Fold for RolloutFold {
         self.read_limits();
         self.turns.settle();
         let unread = std::mem::take(&mut self.unread);
-        if let Some(context) = json::leading::<TurnContext>(&unread.context) {
-            self.cwd = context.cwd.or(self.cwd.take());
-            self.model = context.model.or(self.model.take());
+        if let Some(settings) = Settings::read(&unread.settings) {
+            self.cwd = settings.cwd.or(self.cwd.take());
+            self.model = settings.model.or(self.model.take());
         }
         self.usage = json::leading::<TokenCount>(&unread.usage).and_then(|count| count.info).or(self.usage);
     }
 }
 
 impl RolloutFold {
+    /// Only the last count is kept, so a history that leaves the file before it has none.
+    pub fn usage_below(&self, cut: u64) -> Option<Usage> {
+        self.usage.filter(|_| self.usage_at < cut)
+    }
+
     /// `None` if the row's body is not what its type promises.
     fn row(&mut self, row: &Row<'_>) -> Option<()> {
         self.rows += 1;
@@ -84,13 +92,14 @@ impl RolloutFold {
                 self.damage(Damage::SeqGap { expected, found });
             }
         }
-        if self.header.as_ref().is_some_and(|header| header.disowns(row)) {
+        self.turns.position = row.ordinal.unwrap_or(self.turns.position.saturating_add(1));
+        if self.echoes.is_echo(row) || self.header.as_ref().is_some_and(|header| header.disowns(row)) {
             return Some(());
         }
         match row.r#type {
             Type::TurnStarted => {
                 self.read_limits();
-                self.turns.started();
+                self.turns.started(row);
             }
             Type::TurnComplete => {
                 let end: data::TurnComplete = row.read()?;
@@ -100,12 +109,14 @@ impl RolloutFold {
                 self.unread.limits.clear();
                 self.turns.completed(&end, row);
             }
-            Type::TurnAborted => self.turns.aborted(),
+            Type::TurnAborted => self.turns.aborted(row),
+            Type::ReviewEnded => self.turns.review_ended(&row.read()?),
             Type::Error => self.turns.failed(&row.read()?, row),
             Type::RolledBack => self.turns.undo(row.read::<data::RolledBack>()?.num_turns),
             Type::Prompt => self.prompt(row, &row.read::<Said>()?.prompt()),
             Type::Reply => self.turns.spoke(),
-            Type::Reasoning | Type::AgentReport => self.turns.worked(false),
+            Type::Reasoning => self.turns.worked(false),
+            Type::AgentReport => self.turns.reported(),
             Type::ProposedPlan => self.turns.worked(true),
             Type::Call => self.turns.called(row),
             Type::Output => self.turns.returned(row),
@@ -120,7 +131,8 @@ impl RolloutFold {
         match row.r#type {
             Type::Meta if self.header.is_none() => self.header = Some(Header::read(row)?),
             Type::Message => self.message(row)?,
-            Type::TurnContext => row.body.clone_into(&mut self.unread.context),
+            Type::Compacted => self.turns.got_content(),
+            Type::Settings => row.body.clone_into(&mut self.unread.settings),
             Type::TokenCount => {
                 if memchr::memmem::rfind(row.body, br#""primary":null"#).is_some() {
                     self.read_limits();
@@ -129,6 +141,7 @@ impl RolloutFold {
                 let opening = &row.body[..row.body.len().min(40)];
                 if !opening.windows(4).any(|word| word == b"null") {
                     row.body.clone_into(&mut self.unread.usage);
+                    self.usage_at = self.turns.position;
                 }
             }
             Type::Goal if self.objective.is_none() => {
@@ -142,6 +155,7 @@ impl RolloutFold {
     }
 
     fn message(&mut self, row: &Row<'_>) -> Option<()> {
+        self.turns.got_content();
         // Injected context is the bulk of a short rollout, and says so in its first bytes.
         let opening = &row.body[..row.body.len().min(100)];
         let role = opening.windows(9).find_map(|bytes| bytes.strip_prefix(br#""role":""#));
@@ -165,7 +179,7 @@ impl RolloutFold {
     }
 
     fn prompt(&mut self, row: &Row<'_>, words: &str) {
-        if self.turns.prompts_below(u64::MAX) == 0 || self.first_prompt.is_none() {
+        if self.turns.history.prompts_below(u64::MAX) == 0 || self.first_prompt.is_none() {
             self.first_prompt = Some(text::brief(words, TITLE_CELLS)).filter(|title| !title.is_empty());
         }
         // A short reply such as "ok" says nothing of the writer's language.
@@ -177,7 +191,7 @@ impl RolloutFold {
             self.read_limits();
         }
         self.last_prompt_at = row.at();
-        self.turns.prompted(row.ordinal.unwrap_or(self.next_ordinal));
+        self.turns.prompted();
     }
 
     fn read_limits(&mut self) {

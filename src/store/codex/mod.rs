@@ -6,6 +6,7 @@ mod describe;
 mod entries;
 mod fold;
 mod header;
+mod history;
 mod holders;
 mod layout;
 mod outcome;

@@ -3,8 +3,9 @@
 use std::{fs::File, ops::Range, os::unix::fs::FileExt, sync::LazyLock};
 
 use memchr::memmem::Finder;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     session::Millis,
@@ -14,12 +15,14 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Meta,
-    TurnContext,
+    /// A turn's context, or a change to the thread's settings.
+    Settings,
     TurnStarted,
     TurnComplete,
     TurnAborted,
     /// Logged only by clients that ask for extended history.
     Error,
+    ReviewEnded,
     RolledBack,
     TokenCount,
     Goal,
@@ -53,17 +56,21 @@ pub struct Row<'a> {
 const OPENING: &[u8] = br#"{"timestamp":""#;
 static OPENINGS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(OPENING));
 static ITEM: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br#","item":{"type":""#));
+static CALL_ID: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br#""call_id":"#));
+static TURN_ID: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br#""turn_id":"#));
+
+/// A line without what an editor may have put around it.
+pub fn trim(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+}
 
 impl<'a> Row<'a> {
-    /// `None` if the line is no row. A blank one is a row of no known type.
+    /// `None` if the line, which is [trimmed](trim), is no row.
     pub fn parse(line: &'a [u8]) -> Option<Self> {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-        match line.last() {
-            None => return Self::spelled_otherwise(b"{}"),
-            Some(b'}') => {}
-            Some(_) => return None,
+        if !line.ends_with(b"}") {
+            return None;
         }
-        // Codex appends to a file that a crash left mid-row, so a whole row can follow a stump.
+        // An older Codex appends to a file that a crash left mid-row, so a row can follow a stump.
         if let Some(second) = OPENINGS.find(&line[1..])
             && serde_json::from_slice::<&RawValue>(line).is_err()
         {
@@ -124,6 +131,20 @@ impl<'a> Row<'a> {
         json::leading(self.body)
     }
 
+    pub fn call_id(&self) -> String {
+        self.string_after(&CALL_ID)
+    }
+
+    pub fn turn_id(&self) -> String {
+        self.string_after(&TURN_ID)
+    }
+
+    /// Outputs are most of a rollout, so an id is looked for without parsing its row.
+    fn string_after(&self, key: &Finder<'_>) -> String {
+        let value = key.find(self.body).map(|at| &self.body[at + key.needle().len()..]);
+        value.and_then(json::leading::<Text>).unwrap_or_default().into_string()
+    }
+
     pub fn at(&self) -> Option<Millis> {
         parse_time(self.timestamp?)
     }
@@ -131,6 +152,21 @@ impl<'a> Row<'a> {
     /// Of the oldest generation.
     pub fn is_bare(&self) -> bool {
         self.timestamp.is_none()
+    }
+}
+
+/// In a history that is not paginated, Codex logs the prompt of a review twice in a row.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Echoes {
+    /// The hash of the last row, if it was a prompt.
+    prompt: Option<u64>,
+}
+
+impl Echoes {
+    /// Must be asked of every row, in order.
+    pub fn is_echo(&mut self, row: &Row<'_>) -> bool {
+        let prompt = (row.r#type == Type::Prompt).then(|| xxh3_64(row.body));
+        std::mem::replace(&mut self.prompt, prompt) == prompt && prompt.is_some()
     }
 }
 
@@ -156,7 +192,8 @@ impl Type {
     fn named(outer: &[u8], inner: &[u8]) -> Self {
         match outer {
             b"session_meta" => Self::Meta,
-            b"turn_context" => Self::TurnContext,
+            b"turn_context" => Self::Settings,
+            b"inter_agent_communication" => Self::AgentReport,
             b"compacted" => Self::Compacted,
             b"response_item" => match inner {
                 b"message" => Self::Message,
@@ -172,6 +209,8 @@ impl Type {
                 b"error" => Self::Error,
                 b"turn_aborted" => Self::TurnAborted,
                 b"thread_rolled_back" => Self::RolledBack,
+                b"thread_settings_applied" => Self::Settings,
+                b"exited_review_mode" | b"ExitedReviewMode" => Self::ReviewEnded,
                 b"token_count" => Self::TokenCount,
                 b"thread_goal_updated" => Self::Goal,
                 b"user_message" | b"UserMessage" => Self::Prompt,

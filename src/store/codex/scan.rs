@@ -14,7 +14,8 @@ use serde::Deserialize;
 use super::{
     describe::{Reading, describe},
     fold::RolloutFold,
-    holders,
+    header::Header,
+    holders::{self, Holder},
     layout::{self, Rollout},
     row,
 };
@@ -41,7 +42,7 @@ pub struct CodexScanner {
 
 /// What is laid over the folds afresh at each scan, by thread id.
 struct Marks {
-    holders: HashMap<String, u32>,
+    holders: HashMap<String, Holder>,
     names: HashMap<String, String>,
     problem: Option<Problem>,
 }
@@ -90,7 +91,7 @@ impl CodexScanner {
     }
 
     fn result(&mut self, marks: Marks) -> Scan {
-        self.holders = marks.holders.values().copied().collect();
+        self.holders = marks.holders.values().map(|holder| holder.pid).collect();
         self.holders.sort_unstable();
         let mut by_id: HashMap<&str, &(Rollout, Reading)> = HashMap::with_capacity(self.rollouts.len());
         let mut by_thread = by_id.clone();
@@ -121,7 +122,7 @@ impl Scanner for CodexScanner {
         let readings = store::in_order_of_need(&rollouts, |rollout| {
             let reading = self.read(rollout);
             // A history that spans files can be told only when all are read.
-            let stands_alone = |header: &super::header::Header| header.base.is_none();
+            let stands_alone = |header: &Header| header.base.is_none();
             if let Some(report) = on_progress
                 && reading.as_ref().is_ok_and(|pass| pass.fold.header.as_ref().is_some_and(stands_alone))
             {
@@ -185,8 +186,7 @@ fn read_names(index: &Path) -> io::Result<HashMap<String, String>> {
     }
     let mut names = HashMap::new();
     for line in BufReader::new(platform::open_regular(index)?.0).split(b'\n') {
-        let line = line?;
-        let named = json::leading::<Named>(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line));
+        let named = json::leading::<Named>(row::trim(&line?));
         names.extend(named.map(|named| (named.id, named.thread_name)));
     }
     Ok(names)

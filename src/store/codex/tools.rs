@@ -42,6 +42,10 @@ enum What {
 }
 
 impl What {
+    fn is_command(&self) -> bool {
+        matches!(self, Self::Command(_))
+    }
+
     fn of(step: &Step) -> Self {
         match step {
             Step::Command { line, .. } => Self::Command(xxhash_rust::xxh3::xxh3_64(line.as_bytes())),
@@ -135,27 +139,27 @@ impl Tools {
         }
         // A script that printed a result for each of its commands has told how each came out.
         let results: Vec<_> = printed.into_iter().filter(|part| part.state != State::Returned).collect();
-        let commands = steps.iter().filter(|asked| matches!(asked.what, What::Command(_))).count();
+        let commands = steps.iter().filter(|asked| asked.what.is_command()).count();
         let mut results = Some(results).filter(|it| it.len() == commands).into_iter().flatten();
         let mut entries = Vec::new();
         for asked in &mut steps {
-            let own = if matches!(asked.what, What::Command(_)) { results.next() } else { None };
+            let own = if asked.what.is_command() { results.next() } else { None };
             if asked.is_over() {
                 continue;
             }
             // It was never reached, or it still runs. How the script ended says nothing of it.
-            let is_untold = logs_items
-                && asked.in_script
-                && matches!(asked.what, What::Command(_))
-                && whole.state.is_final();
+            let is_untold =
+                logs_items && asked.in_script && asked.what.is_command() && whole.state.is_final();
             let mut outcome = own.unwrap_or_else(|| Outcome {
                 state: if is_untold { State::Interrupted } else { whole.state.clone() },
                 text: std::mem::take(&mut whole.text),
             });
             // A patch that applied leaves an item, or at the least says so.
-            if asked.what == What::Patch && outcome.state == State::Returned {
-                outcome.state =
-                    if outcome.text.contains("Success.") { State::Returned } else { State::Failed };
+            if asked.what == What::Patch
+                && outcome.state == State::Returned
+                && !outcome.text.contains("Success.")
+            {
+                outcome.state = State::Failed;
             }
             entries.extend(asked.settle(outcome));
         }

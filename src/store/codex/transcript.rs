@@ -12,7 +12,7 @@ use super::{
     entries::Entries,
     header::Header,
     layout::{self, Chain, Rollout},
-    row::{self, Row, Type},
+    row::{self, Echoes, Row, Type},
 };
 use crate::{
     platform,
@@ -77,6 +77,7 @@ impl Part {
         let start = reader.next_start(&file, encoding, skipped..size)?.unwrap_or(size);
         let mut pieces = reader.read(&file, encoding, start..size);
         let mut next = Place { offset: first + start, row: 0 };
+        let mut echoes = Echoes::default();
         while let Some(piece) = pieces.next_piece()? {
             let bytes = match piece {
                 Piece::Rows { bytes, .. } => bytes,
@@ -90,7 +91,9 @@ impl Part {
                 } else {
                     Place { offset: place.offset + line.len() as u64 + 1, row: 0 }
                 };
-                match Row::parse(line).filter(|row| !self.header.disowns(row)) {
+                match Row::parse(row::trim(line))
+                    .filter(|row| !echoes.is_echo(row) && !self.header.disowns(row))
+                {
                     Some(row) if row.ordinal.is_some_and(|ordinal| ordinal >= self.end) => {
                         return Ok(ControlFlow::Continue(()));
                     }
@@ -156,16 +159,16 @@ impl CodexTranscript {
         if let Some((_, undone)) = self.undone.as_ref().filter(|known| known.0 <= from) {
             return Ok(undone.clone());
         }
-        let (mut prompts, mut undone) = (Vec::new(), Vec::<Range<Place>>::new());
+        let (mut messages, mut undone) = (Vec::new(), Vec::<Range<Place>>::new());
         self.each_row(from, |part| !part.header.paginated, progress, &mut |place, row| {
-            if row.r#type == Type::Prompt {
-                prompts.push(place);
+            if matches!(row.r#type, Type::Prompt | Type::AgentReport) {
+                messages.push(place);
             } else if row.r#type == Type::RolledBack
                 && let Some(RolledBack { num_turns: count @ 1.. }) = row.read()
             {
-                let kept = prompts.len().checked_sub(count);
-                let start = kept.map_or(Place::default(), |kept| prompts[kept]);
-                prompts.truncate(kept.unwrap_or(0));
+                let kept = messages.len().checked_sub(count);
+                let start = kept.map_or(Place::default(), |kept| messages[kept]);
+                messages.truncate(kept.unwrap_or(0));
                 undone.truncate(undone.partition_point(|earlier| earlier.start < start));
                 undone.push(start..place);
             }
@@ -191,8 +194,7 @@ impl Transcript for CodexTranscript {
             if next_undone.is_some_and(|range| range.contains(&place)) {
                 return ControlFlow::Continue(());
             }
-            let wanted = entries.of(row).into_iter().filter(|_| place >= from);
-            wanted.into_iter().try_for_each(|entry| visit(place, entry))
+            entries.of(row).into_iter().filter(|_| place >= from).try_for_each(|entry| visit(place, entry))
         })
     }
 

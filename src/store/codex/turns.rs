@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     data::{self, TurnComplete},
+    history::History,
     reset::SpokenReset,
     row::Row,
+    steps::Step,
 };
 use crate::{
     session::{Activity, Ending, Failure, Stopper, ToolCall},
@@ -20,13 +22,12 @@ pub const NO_REASON: &str = "NO_REASON";
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Turns {
     pub count: u64,
-    /// Where each prompt that was not undone lies, by ordinal.
-    prompts: Vec<u64>,
-    /// How things stood after so many prompts, wherever that was not `Completed`. An undo or a
-    /// fork goes back to one of these.
-    setbacks: Vec<(usize, Ending)>,
-    last: Ending,
+    pub history: History,
+    /// That of the row being read.
+    pub position: u64,
     open: Option<Turn>,
+    /// The turn that was still open when the open one began. Its end may yet be logged.
+    overtaken: Option<Turn>,
     /// The limit, if the last report in this turn showed one as reached.
     pub limit: Option<Ending>,
     pub spoken_reset: Option<SpokenReset>,
@@ -34,10 +35,16 @@ pub struct Turns {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Turn {
-    /// Its start was logged, so its end would have been.
-    marked: bool,
+    /// `Some` if its start was logged, so that its end would have been.
+    id: Option<String>,
+    /// The position of its first prompt or other work, or else of its start.
+    began: u64,
     /// False for a manual compaction or a `!command`, which are turns too.
     worked: bool,
+    /// It holds a message or a summary, as those two do once they are done.
+    has_content: bool,
+    /// It is a review with no result, so its reply is only Codex's notice of that.
+    broke_off: bool,
     /// The last thing in it is a reply that was not a progress note.
     answered: bool,
     calls: Vec<OpenCall>,
@@ -48,46 +55,64 @@ struct Turn {
 /// Nearly every call is answered a row later, so it is read only if it stays open.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct OpenCall {
-    id: Vec<u8>,
+    id: String,
     #[serde(skip)]
     unread: Vec<u8>,
     steps: Vec<ToolCall>,
 }
 
 impl Turns {
-    pub fn started(&mut self) {
-        self.abandon();
-        self.open = Some(Turn { marked: true, ..Turn::default() });
+    pub fn started(&mut self, row: &Row<'_>) {
+        self.overtaken = self.abandon();
+        self.open = Some(Turn { id: Some(row.turn_id()), began: self.position, ..Turn::default() });
     }
 
     /// A turn that was killed stays open for good, and the next just begins.
-    fn abandon(&mut self) {
+    fn abandon(&mut self) -> Option<Turn> {
         self.settle();
-        if self.open.as_ref().is_some_and(|turn| turn.worked) {
-            self.close(match self.ending(false) {
-                Ending::Open(activity) => Ending::Interrupted(activity),
-                ending => ending,
-            });
+        if let Some(turn) = &self.open {
+            self.history.ended(turn.began, self.ending(false));
         }
         self.limit = None;
+        self.open.take()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
     }
 
     pub fn is_unmarked(&self) -> bool {
-        self.open.as_ref().is_none_or(|turn| !turn.marked)
+        self.open.as_ref().is_none_or(|turn| turn.id.is_none())
     }
 
-    pub fn prompted(&mut self, ordinal: u64) {
+    pub fn prompted(&mut self) {
         if self.is_unmarked() {
             self.abandon();
         }
         self.open.get_or_insert_default();
-        self.prompts.push(ordinal);
+        self.history.prompted(self.position);
         self.worked(false);
+    }
+
+    pub fn reported(&mut self) {
+        self.history.reported(self.position);
+        self.worked(false);
+    }
+
+    pub fn got_content(&mut self) {
+        self.open.iter_mut().for_each(|turn| turn.has_content = true);
+    }
+
+    pub fn review_ended(&mut self, end: &data::ReviewEnded<'_>) {
+        self.open.iter_mut().for_each(|turn| turn.broke_off = end.review_output.is_none());
     }
 
     pub fn worked(&mut self, answered: bool) {
         let Some(turn) = &mut self.open else { return };
-        self.count += u64::from(!std::mem::replace(&mut turn.worked, true));
+        if !turn.worked {
+            (turn.worked, turn.began) = (true, self.position);
+            self.count += 1;
+        }
         turn.answered = answered;
     }
 
@@ -103,19 +128,32 @@ impl Turns {
     pub fn called(&mut self, row: &Row<'_>) {
         self.worked(false);
         if let Some(turn) = self.open.as_mut().filter(|turn| turn.calls.len() < MOST_OPEN) {
-            turn.calls.push(OpenCall { id: call_id(row), unread: row.body.to_vec(), steps: Vec::new() });
+            turn.calls.push(OpenCall { id: row.call_id(), unread: row.body.to_vec(), steps: Vec::new() });
         }
     }
 
     pub fn returned(&mut self, row: &Row<'_>) {
-        let id = call_id(row);
+        let id = row.call_id();
         self.open.iter_mut().for_each(|turn| turn.calls.retain(|call| call.id != id));
     }
 
-    pub fn aborted(&mut self) {
-        if self.open.take().is_some_and(|turn| turn.worked) {
-            self.close(Ending::Aborted(Stopper::User));
-        }
+    /// The turn that a row ends. A review ends under another id than it began with, so only the
+    /// id of the overtaken turn tells anything.
+    fn take_ended(&mut self, row: &Row<'_>) -> Option<Turn> {
+        let is_late = |turn: &Turn| {
+            turn.id == Some(row.turn_id()) && self.open.as_ref().is_some_and(|open| open.id != turn.id)
+        };
+        self.overtaken.take().filter(is_late).or_else(|| self.open.take())
+    }
+
+    pub fn aborted(&mut self, row: &Row<'_>) {
+        let began = match self.take_ended(row) {
+            Some(turn) if turn.worked => turn.began,
+            // A fork made in the middle of a turn begins by ending it.
+            None if *self.history.last_ending() == Ending::None => self.position,
+            _ => return,
+        };
+        self.history.ended(began, Ending::Aborted(Stopper::User));
     }
 
     pub fn failed(&mut self, error: &data::TurnError<'_>, row: &Row<'_>) {
@@ -131,53 +169,39 @@ impl Turns {
     }
 
     pub fn completed(&mut self, end: &TurnComplete<'_>, row: &Row<'_>) {
-        let turn = self.open.take().unwrap_or_default();
+        let turn = self.take_ended(row).unwrap_or(Turn { began: self.position, ..Turn::default() });
         let logged = end.error.as_ref().map(|error| self.judge(error, row));
+        // All that an older Codex leaves of a turn whose opening compaction failed.
+        let is_blank = turn.id.is_some() && !turn.has_content && !end.is_invented();
+        let counts = turn.worked || is_blank && !self.has_setback();
         let ending = match (logged, self.limit.take(), turn.failure) {
             (Some(logged), ..) => logged,
             _ if end.last_agent_message.is_some() => Ending::Completed,
-            _ if !turn.worked => return,
-            _ if turn.answered => Ending::Completed,
+            _ if !counts => return,
+            _ if turn.answered && !turn.broke_off => Ending::Completed,
             (_, Some(limit), _) if turn.calls.is_empty() => limit,
             (.., Some(failure)) => failure,
             _ if end.is_invented() => Ending::Unfinished,
             _ => Ending::Failed(Failure { code: NO_REASON.to_owned(), ..Failure::default() }),
         };
-        self.close(ending);
+        self.history.ended(turn.began, ending);
     }
 
-    fn close(&mut self, ending: Ending) {
-        self.setbacks.pop_if(|setback| setback.0 == self.prompts.len());
-        if ending != Ending::Completed {
-            self.setbacks.push((self.prompts.len(), ending.clone()));
-        }
-        (self.open, self.last) = (None, ending);
+    /// A turn in which the agent never got to work tells less than this, and must not hide it.
+    fn has_setback(&self) -> bool {
+        !matches!(self.history.last_ending(), Ending::None | Ending::Completed)
     }
 
     pub fn undo(&mut self, count: usize) {
-        let kept = self.prompts.len().saturating_sub(count);
-        self.prompts.truncate(kept);
-        self.setbacks.retain(|setback| setback.0 <= kept);
-        (self.open, self.last) = (None, self.ending_after(kept));
+        self.history.undo(count);
+        (self.open, self.overtaken) = (None, None);
     }
 
     pub fn settle(&mut self) {
         for call in self.open.iter_mut().flat_map(|turn| &mut turn.calls) {
             if let Some(read) = json::leading::<data::Call>(&std::mem::take(&mut call.unread)) {
-                call.steps = read.steps().iter().map(super::steps::Step::summary).collect();
+                call.steps = read.steps().iter().map(Step::summary).collect();
             }
-        }
-    }
-
-    pub fn prompts_below(&self, ordinal: u64) -> usize {
-        self.prompts.partition_point(|prompt| *prompt < ordinal)
-    }
-
-    pub fn ending_after(&self, prompts: usize) -> Ending {
-        match self.setbacks.iter().rfind(|setback| setback.0 == prompts) {
-            Some((_, ending)) => ending.clone(),
-            None if prompts == 0 => Ending::None,
-            None => Ending::Completed,
         }
     }
 
@@ -185,27 +209,18 @@ impl Turns {
         self.open.iter().flat_map(|turn| &turn.calls).flat_map(|call| &call.steps)
     }
 
-    /// `live` is whether a Codex has the rollout open.
+    /// `live` is whether a Codex may be working on the open turn.
     pub fn ending(&self, live: bool) -> Ending {
-        let Some(turn) = &self.open else { return self.last.clone() };
+        let counts = |turn: &&Turn| turn.worked || live || !self.has_setback();
+        let Some(turn) = self.open.as_ref().filter(counts) else { return self.history.last_ending().clone() };
         let activity = self.open_calls().next().cloned().map_or(Activity::Answering, Activity::Tool);
         match &self.limit {
-            _ if !turn.worked && !live && self.last != Ending::None => self.last.clone(),
             _ if !turn.worked => Ending::Open(Activity::Starting),
-            _ if turn.marked => Ending::Open(activity),
+            _ if turn.id.is_some() => Ending::Open(activity),
             _ if turn.answered => Ending::Completed,
             Some(limit) if turn.calls.is_empty() => limit.clone(),
             _ if live => Ending::Open(activity),
             _ => Ending::Unfinished,
         }
     }
-}
-
-/// Outputs are most of a rollout, so the id is looked for before the row is parsed.
-fn call_id(row: &Row<'_>) -> Vec<u8> {
-    const KEY: &[u8] = br#""call_id":"#;
-    static FINDER: std::sync::LazyLock<memchr::memmem::Finder<'static>> =
-        std::sync::LazyLock::new(|| memchr::memmem::Finder::new(KEY));
-    let id = FINDER.find(row.body).and_then(|at| json::leading::<json::Text>(&row.body[at + KEY.len()..]));
-    id.unwrap_or_default().into_string().into_bytes()
 }
