@@ -26,21 +26,24 @@ pub fn cancelled_json(id: &str, message: &str) -> Value {
 }
 
 async fn carry_out(setup: &Setup, id: &str) -> Result<()> {
-    let gate = gate::operate(setup, id, Verb::Cancel).await?;
-    if gate.as_ref().is_some_and(|gate| gate.status == Status::Running) {
-        return Ok(());
-    }
-    let session = look(setup, id).await?;
-    let state = State::on_disk(setup, &session);
-    if gate.is_none() && state.status == Status::Running {
-        outside::cancel(setup, &session).await?;
-        if state.pause.is_none() {
-            return Ok(());
+    let pause = match gate::operate(setup, id, Verb::Cancel).await? {
+        Some(gate) if gate.status == Status::Running => return Ok(()),
+        // The plugin has deleted its record.
+        Some(gate) if gate.was_paused => None,
+        gate => {
+            let session = look(setup, id).await?;
+            let state = State::on_disk(setup, &session);
+            let runs_outside = gate.is_none() && state.status == Status::Running;
+            if runs_outside {
+                outside::cancel(setup, &session).await?;
+            }
+            if state.pause.is_none() {
+                return if runs_outside { Ok(()) } else { Err(error!("not-running")) };
+            }
+            Pause::of(setup, &session)
         }
-    } else if state.pause.is_none() && !gate.is_some_and(|gate| gate.was_paused) {
-        return Err(error!("not-running"));
-    }
+    };
     // With no record, a paused turn that a crash has closed since would be ready to revive.
-    let pause = Pause::of(setup, &session).unwrap_or_else(|| Pause::new(Mode::Force, Stage::Cancelled));
+    let pause = pause.unwrap_or_else(|| Pause::new(Mode::Force, Stage::Cancelled));
     Pause { stage: Stage::Cancelled, ..pause }.save(setup, id)
 }

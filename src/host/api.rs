@@ -42,6 +42,8 @@ struct Named {
     models: Vec<Named>,
     #[serde(default)]
     is_default: bool,
+    /// DSH lists a preset that failed to load too, with the reason.
+    broken: Option<IgnoredAny>,
 }
 
 /// The settings section in which DSH keeps the model for new sessions.
@@ -126,10 +128,11 @@ impl Client {
         struct Presets {
             presets: Vec<Named>,
         }
-        let (models, Presets { presets }): (Models, _) = tokio::try_join!(
+        let (models, Presets { mut presets }): (Models, _) = tokio::try_join!(
             self.call("session/modelCatalog", json!({})),
             self.call("agentPresets/list", json!({}))
         )?;
+        presets.retain(|preset| preset.broken.is_none());
         let of_group = |Named { id, models, .. }| {
             models.into_iter().map(move |model: Named| Model { provider: id.clone(), model: model.id })
         };

@@ -49,7 +49,16 @@ fn commands_and_the_models_tool_list_and_revive() {
 
 #[test]
 fn only_dshs_full_presets_get_the_models_tools() {
-    let mut rig = Rig::without_plugin();
+    let lab = lab_with_probe();
+    let preset = |id, plugin| {
+        let config = json!({"id": id, "plugins": [{"id": "only", "name": plugin}]});
+        json!({"id": id, "name": "@deepseek-ai/dsh-agent-preset", "config": config})
+    };
+    let presets = json!([preset("reader", "@deepseek-ai/dsh-tool-fs"), preset("broken", "./gone.mjs")]);
+    write(&lab.dsh_home().join("cordis.patch.yml"), format!("- insert: {presets}\n").as_bytes());
+    let mut rig = Rig::connected_to(lab);
+    let offered = rig.lab.block_on(rig.host.client.catalog()).unwrap().presets;
+    assert_eq!(offered, ["standard", "ptc", "minimal", "cordis", "reader"]);
     let create = |rig: &Rig, preset| rig.lab.create(&rig.host, "shop", preset, None).unwrap();
     let tools = |rig: &Rig, id: &str| {
         let asked = rig.requests(id);
@@ -63,7 +72,7 @@ fn only_dshs_full_presets_get_the_models_tools() {
     rig.run(&["plugin", "install"]).exits(0);
     assert_eq!(tools(&rig, &loaded), before);
     assert_eq!(tools(&rig, &create(&rig, "minimal")), before);
-    assert_eq!(ours(tools(&rig, &create(&rig, "cordis"))), 2);
+    assert_eq!(["cordis", "reader"].map(|preset| ours(tools(&rig, &create(&rig, preset)))), [2, 0]);
 
     // A session that has not begun can still change its preset.
     for (from, to, count) in [("minimal", "standard", 2), ("standard", "minimal", 0)] {

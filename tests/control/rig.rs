@@ -68,7 +68,11 @@ impl Rig {
     }
 
     pub fn without_plugin() -> Self {
-        let lab = lab_with_probe();
+        Self::connected_to(lab_with_probe())
+    }
+
+    /// Logs in as a user without the plugin would.
+    pub fn connected_to(lab: Lab) -> Self {
         let host = lab.start_host().unwrap();
         lab.run(&["host", "connect", host.launch_url()]).exits(0);
         Self { lab, host }
