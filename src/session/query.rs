@@ -35,6 +35,10 @@ enum Mark {
 }
 
 const LONGEST_QUERY: usize = 1000;
+// Each also as a Chinese input method types it.
+const COLONS: [char; 2] = [':', '：'];
+const COMMAS: [char; 2] = [',', '，'];
+const QUOTES: [char; 3] = ['"', '“', '”'];
 
 impl Query {
     pub fn parse(typed: &str) -> Result<Self> {
@@ -45,14 +49,14 @@ impl Query {
         for word in words(&typed.to_lowercase()) {
             let negated = word.len() > 1 && word.starts_with('-');
             let word = &word[usize::from(negated)..];
-            let choices = match word.split_once(':') {
+            let choices = match word.split_once(COLONS) {
                 Some(("text", _)) if negated => return Err(error!("query-negated-text")),
                 Some(("text", phrase)) => {
                     query.phrases.extend((!phrase.is_empty()).then(|| phrase.to_owned()));
                     continue;
                 }
                 Some((field @ ("verdict" | "model" | "preset" | "dir" | "since" | "is"), values)) => {
-                    let values = values.split(',').filter(|value| !value.is_empty());
+                    let values = values.split(COMMAS).filter(|value| !value.is_empty());
                     values.map(|value| Term::field(field, value)).collect::<Result<_>>()?
                 }
                 _ => vec![Term::Word(Word::new(word))],
@@ -137,8 +141,8 @@ fn contains(text: &str, part: &str) -> bool {
 fn words(typed: &str) -> Vec<String> {
     let mut quoted = false;
     let parts = typed.split(|c: char| {
-        quoted ^= c == '"';
+        quoted ^= QUOTES.contains(&c);
         c.is_whitespace() && !quoted
     });
-    parts.map(|part| part.replace('"', "")).filter(|word| !word.is_empty()).collect()
+    parts.map(|part| part.replace(QUOTES, "")).filter(|word| !word.is_empty()).collect()
 }

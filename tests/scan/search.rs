@@ -36,6 +36,8 @@ fn every_term_narrows_the_list() {
         ("usr", "b"),
         ("cc3", "c"),
         ("verdict:killed,error", "ac"),
+        ("verdict：killed，error", "ac"),
+        ("text：“连接 refused”", "b"),
         ("Verdict:Completed", "b"),
         ("-verdict:completed -guide", "a"),
         ("preset:mini", "b"),
