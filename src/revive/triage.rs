@@ -1,7 +1,7 @@
 //! What `watch` revives by itself, and when. Everything here follows from the logs and the journal,
 //! so a restart of `watch` forgets nothing.
 
-use std::collections::HashMap;
+use std::{borrow::Borrow, collections::HashMap};
 
 use crate::{
     session::{Ending, Failure, Millis, Readiness, Session, Verdict, time},
@@ -21,7 +21,13 @@ pub struct Triage<'a> {
     pub next_at: Option<Millis>,
 }
 
-pub fn triage<'a>(sessions: &'a [Session], history: &History, config: &Config, now: Millis) -> Triage<'a> {
+pub fn triage<'a>(
+    sessions: &'a [impl Borrow<Session>],
+    history: &History,
+    config: &Config,
+    now: Millis,
+) -> Triage<'a> {
+    let sessions: Vec<&Session> = sessions.iter().map(Borrow::borrow).collect();
     let readiness =
         Readiness { now, max_age: config.watch.max_age.min(config.max_age), verdicts: Vec::new() };
     let tries = |session: &Session| {
@@ -29,12 +35,12 @@ pub fn triage<'a>(sessions: &'a [Session], history: &History, config: &Config, n
             .work
             .lost_children
             .iter()
-            .filter_map(|child| sessions.iter().find(|it| it.id == child.id));
+            .filter_map(|child| sessions.iter().copied().find(|it| it.id == child.id));
         children.chain([session]).map(|it| history.fruitless_revives(it).count()).max().unwrap_or(0)
     };
     let mut triage = Triage::default();
-    let (mut last_chances, refusals) = (Vec::new(), refusals(sessions));
-    for session in sessions.iter().filter(|it| readiness.takes(it) && is_unattended_work(it)) {
+    let (mut last_chances, refusals) = (Vec::new(), refusals(&sessions));
+    for session in sessions.iter().copied().filter(|it| readiness.takes(it) && is_unattended_work(it)) {
         let tries = tries(session);
         // Without this rest, each round would spend one more session's turn on the same dead key.
         let refused_at = refusals
@@ -58,7 +64,7 @@ pub fn triage<'a>(sessions: &'a [Session], history: &History, config: &Config, n
     // Sessions that died together twice take their last try alone. Then the one that kills the
     // host uses up only its own.
     let revived_and_running = |it: &Session| it.verdict() == Verdict::Running && tries(it) > 0;
-    if triage.due.is_empty() && !sessions.iter().any(revived_and_running) {
+    if triage.due.is_empty() && !sessions.iter().copied().any(revived_and_running) {
         triage.due.extend(last_chances.into_iter().min_by_key(|session| &session.id));
     }
     triage
@@ -86,7 +92,7 @@ fn provider(session: &Session) -> Option<&str> {
 }
 
 /// When each provider last refused the account, unless a turn has completed on it since.
-fn refusals(sessions: &[Session]) -> HashMap<Option<&str>, Option<Millis>> {
+fn refusals<'a>(sessions: &[&'a Session]) -> HashMap<Option<&'a str>, Option<Millis>> {
     let mut refusals = HashMap::new();
     for session in sessions.iter().filter(|it| it.failure().is_some_and(Failure::is_account)) {
         let latest = refusals.entry(provider(session)).or_default();

@@ -43,10 +43,10 @@ pub struct Watch {
 impl Watch {
     /// Runs until `leave` is cancelled.
     pub async fn run(&self) {
-        let (publish, mut disk) = watch::channel(Arc::new(Vec::new()));
+        let (publish, mut disk) = watch::channel(Vec::new());
         let _follower = Follower::start(self.setup.clone(), Source::Dsh, move |change| {
             if let Change::All(scan) = change {
-                publish.send_replace(Arc::new(scan.sessions));
+                publish.send_replace(scan.sessions);
             }
         });
         let _ = disk.changed().await;
@@ -61,7 +61,7 @@ impl Watch {
         self.revive_due(&mut HashSet::new()).await.map(drop)
     }
 
-    async fn await_host(&self, disk: &watch::Receiver<Arc<Vec<Session>>>) -> Mux {
+    async fn await_host(&self, disk: &watch::Receiver<Vec<Arc<Session>>>) -> Mux {
         let (mut told, mut rest) = (None, HOST_POLL);
         loop {
             let holders = holders(&disk.borrow());
@@ -106,7 +106,7 @@ impl Watch {
     async fn serve(
         &self,
         mux: &Mux,
-        disk: &mut watch::Receiver<Arc<Vec<Session>>>,
+        disk: &mut watch::Receiver<Vec<Arc<Session>>>,
         given_up: &mut HashSet<String>,
     ) {
         let config = &self.setup.config;

@@ -1,8 +1,8 @@
-//! Finds the session that a typed id names.
+//! Finds sessions by their ids.
 
-use std::borrow::Borrow;
+use std::{borrow::Borrow, cell::LazyCell, collections::HashMap};
 
-use super::{Session, Source, text};
+use super::{Kind, Session, Source, text};
 
 pub fn find<'a, S: Borrow<Session>>(sessions: &'a [S], typed: &str) -> crate::Result<&'a S> {
     find_by(sessions, |session| &session.borrow().id, typed)
@@ -28,6 +28,14 @@ pub fn find_by<'a, S>(sessions: &'a [S], id: impl Fn(&S) -> &str, typed: &str) -
 pub fn is_part_of(id: &str, typed: &str) -> bool {
     let typed = typed.trim().as_bytes();
     !typed.is_empty() && id.as_bytes().windows(typed.len()).any(|part| part.eq_ignore_ascii_case(typed))
+}
+
+/// The index of each sub-agent whose parent is there, with that of the parent.
+pub fn subagents(sessions: &[impl Borrow<Session>]) -> Vec<(usize, usize)> {
+    let all = || sessions.iter().map(Borrow::borrow).enumerate();
+    let by_id = LazyCell::new(|| all().map(|(at, it)| (&*it.id, at)).collect::<HashMap<_, _>>());
+    let children = all().filter(|(_, session)| session.kind == Kind::Subagent);
+    children.filter_map(|(at, child)| Some((at, *by_id.get(child.parent.as_deref()?)?))).collect()
 }
 
 /// Enough of an id to type in a command.

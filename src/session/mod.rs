@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 pub use damage::Damage;
 pub use ending::{Activity, Ending, Failure, Stopper};
 pub use json::SessionJson;
-pub use lookup::{find, find_by, is_part_of, short_id};
+pub use lookup::{find, find_by, is_part_of, short_id, subagents};
 pub use names::{Fit, NameIndex, Names};
 pub use order::{Column, Order};
 pub use query::Query;

@@ -171,17 +171,13 @@ fn file_name(id: &str) -> String {
     id.replace('%', "%25").replace('/', "%2F") + SUFFIX
 }
 
-/// Lays each record over its session.
-pub fn mark_all(setup: &Setup, sessions: &mut [Session]) {
+/// Gives each session's record, after one look at their folder.
+pub fn finder(setup: &Setup) -> impl Fn(&Session) -> Option<Pause> {
     let entries = fs::read_dir(folder(setup)).into_iter().flatten().flatten();
     let names: std::collections::HashSet<_> =
         entries.filter_map(|it| it.file_name().into_string().ok()).collect();
-    if names.is_empty() {
-        return;
-    }
-    for session in sessions.iter_mut().filter(|session| names.contains(&file_name(&session.id))) {
-        if let Some(pause) = Pause::of(setup, session) {
-            pause.mark(session);
-        }
+    move |session| {
+        let has_record = !names.is_empty() && names.contains(&file_name(&session.id));
+        has_record.then(|| Pause::of(setup, session))?
     }
 }

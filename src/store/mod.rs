@@ -49,6 +49,12 @@ pub struct Scan {
     pub problems: Vec<Problem>,
 }
 
+pub enum Rescan {
+    All(Scan),
+    /// Only the sessions that are new or may have changed. None has gone.
+    Changed(Scan),
+}
+
 /// Told of each session as soon as it is read, and of how many there are. Called from any thread.
 pub type OnProgress<'a> = &'a (dyn Fn(Session, usize) + Sync);
 
@@ -63,8 +69,8 @@ pub struct Watched {
 pub trait Scanner: Send {
     fn scan(&mut self, on_progress: Option<OnProgress<'_>>) -> Scan;
 
-    /// Every session again after a scan, given that only these paths, and any lock, have changed.
-    fn rescan(&mut self, changed: &[PathBuf]) -> Scan;
+    /// Looks again after a scan, at the locks and at these paths, or with `None` at every path.
+    fn rescan(&mut self, changed: Option<&[PathBuf]>) -> Rescan;
 
     fn watched(&self) -> Watched;
 

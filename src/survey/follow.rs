@@ -12,12 +12,12 @@ use std::{
 
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::overlay;
+use super::{Snapshot, picture::Picture};
 use crate::{
     platform::Locks,
     session::{Session, Source},
     state::{Setup, pause},
-    store::{self, Scan, Scanner, pass::Stamp},
+    store::{self, Rescan, Scanner, pass::Stamp},
 };
 
 /// A process that dies writes nothing, so the lock table is compared this often.
@@ -33,7 +33,7 @@ pub enum Change {
     /// During the first scan: one more is read, of this many. The newest come along, without their overlay.
     Found(Option<Box<Session>>, usize),
     /// Every session as it stands.
-    All(Scan),
+    All(Snapshot),
 }
 
 enum Wake {
@@ -74,17 +74,15 @@ fn follow(
     woken: &Receiver<Wake>,
     report: &(dyn Fn(Change) + Sync),
 ) {
-    let publish = |mut scan: Scan| {
-        scan.problems.extend(overlay(setup, &mut scan.sessions));
-        report(Change::All(scan));
+    let mut picture = Picture::default();
+    let mut publish = |rescan| {
+        picture.take(rescan);
+        report(Change::All(picture.snapshot(setup)));
     };
     let read = AtomicUsize::new(0);
     let is_early = || read.fetch_add(1, Relaxed) < EARLY_SESSIONS;
-    publish(
-        scanner.scan(Some(&|session, total| {
-            report(Change::Found(is_early().then(|| Box::new(session)), total))
-        })),
-    );
+    let found = |session, total| report(Change::Found(is_early().then(|| Box::new(session)), total));
+    publish(Rescan::All(scanner.scan(Some(&found))));
     scanner.save();
 
     let folders = scanner.watched().folders;
@@ -106,13 +104,13 @@ fn follow(
         let before = polled.replace((Locks::read(), stamps(&files)));
         if Instant::now() >= due {
             let began = Instant::now();
-            publish(scanner.scan(None));
+            publish(scanner.rescan(None));
             scanner.save();
             let rest = if watcher.is_some() { FULL_SCAN } else { TICK };
             due = Instant::now() + rest.max(began.elapsed() * if watcher.is_some() { 1000 } else { 10 });
             changed.clear();
         } else if !changed.is_empty() || before != polled {
-            publish(scanner.rescan(&Vec::from_iter(std::mem::take(&mut changed))));
+            publish(scanner.rescan(Some(&Vec::from_iter(std::mem::take(&mut changed)))));
         }
         let mut until = Instant::now() + TICK;
         loop {

@@ -2,9 +2,11 @@
 
 mod follow;
 mod overlay;
+mod picture;
 
 pub use follow::{Change, Follower};
 pub use overlay::overlay;
+pub use picture::Snapshot;
 use rayon::prelude::*;
 
 use crate::{

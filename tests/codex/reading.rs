@@ -7,7 +7,7 @@ use std::{
 
 use dsh_revive::{
     session::Verdict,
-    store::{Scan, Scanner, codex::CodexScanner},
+    store::{Rescan, Scanner, codex::CodexScanner},
 };
 use notify::Watcher;
 use serde_json::json;
@@ -202,7 +202,7 @@ fn only_rollouts_and_the_index_are_opened_and_a_held_lock_means_running() {
 fn a_scanner_that_follows_a_growing_rollout_agrees_with_a_fresh_one() {
     let home = Home::new();
     let codex = home.user().join(".codex");
-    let sessions = |scan: Scan| scan.sessions;
+    let sessions = |(Rescan::All(scan) | Rescan::Changed(scan))| scan.sessions;
     for generation in GENERATIONS {
         let rollout =
             Rollout::of(generation, "s", Path::new("/tmp")).turn("One", "1").turn("Two", "2").undo(1);
@@ -211,14 +211,14 @@ fn a_scanner_that_follows_a_growing_rollout_agrees_with_a_fresh_one() {
         let mut follower = CodexScanner::new(&codex, None);
         for end in (0..text.len()).step_by(61).chain([text.len()]) {
             write(&changed[0], &text.as_bytes()[..end]);
-            let fresh = sessions(CodexScanner::new(&codex, None).scan(None));
-            assert_eq!(sessions(follower.rescan(&changed)), fresh);
+            let fresh = CodexScanner::new(&codex, None).scan(None).sessions;
+            assert_eq!(sessions(follower.rescan(Some(&changed))), fresh);
             let mut cached = CodexScanner::new(&codex, Some(home.user().join("cache")));
-            assert_eq!(sessions(cached.scan(None)), fresh);
+            assert_eq!(cached.scan(None).sessions, fresh);
             cached.save();
         }
-        assert_ne!(sessions(follower.rescan(&[]))[0].verdict(), Verdict::Completed);
+        assert_ne!(sessions(follower.rescan(Some(&[])))[0].verdict(), Verdict::Completed);
         fs::remove_file(&changed[0]).unwrap();
-        assert_eq!(sessions(follower.rescan(&changed)), []);
+        assert_eq!(sessions(follower.rescan(Some(&changed))), []);
     }
 }

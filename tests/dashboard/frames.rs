@@ -4,9 +4,8 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, Mous
 use dsh_revive::{
     revive::{self, Outcome, Update},
     session::{Ending, Source, ToolCall, time::MINUTE},
-    state::{Config, Dirs, Setup},
     store::{
-        self, Homes,
+        self,
         transcript::{Place as Position, Progress},
     },
     survey::{self, Change},
@@ -29,7 +28,7 @@ use ratatui::{
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
-use crate::support::{Home, Place, log::Log};
+use crate::support::{Home, log::Log};
 
 const NOW: i64 = 1_798_880_000_000;
 
@@ -74,22 +73,8 @@ fn save_sessions(home: &Home) {
 impl Screen {
     fn loading(width: u16, height: u16, theme: &str) -> Self {
         let home = Home::new();
-        let folder = |name| home.user().join(name);
-        let setup = Setup {
-            homes: Homes { dsh: home.dsh_home(), sessions: folder(".dsh/sessions"), codex: folder(".codex") },
-            dirs: Dirs {
-                user: folder(""),
-                config: folder("config"),
-                state: folder("state"),
-                cache: folder("cache"),
-            },
-            config: Config::default(),
-            use_cache: false,
-            launch_url: None,
-            host_environment: None,
-        };
         let app = App::new(
-            setup,
+            home.setup(),
             Theme::built_in(theme).unwrap(),
             Keymap::default(),
             Rect::new(0, 0, width, height),
@@ -107,7 +92,7 @@ impl Screen {
 
     fn rescan(&mut self) -> &mut Self {
         for source in [Source::Dsh, Source::Codex] {
-            self.send(Message::Disk(source, Change::All(survey::take(&self.app.setup, &[source]))));
+            self.send(Message::Disk(source, Change::All(survey::take(&self.app.setup, &[source]).into())));
         }
         self
     }

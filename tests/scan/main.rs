@@ -6,6 +6,7 @@ mod support;
 mod cache;
 mod commands;
 mod config;
+mod following;
 mod hostile;
 mod properties;
 mod real_logs;

@@ -16,6 +16,8 @@ use std::{
 use dsh_revive::{
     lab::{Lab, LabHost, Reply, wait_until},
     session::Verdict,
+    state::{Config, Dirs, Setup},
+    store::Homes,
 };
 use serde_json::Value;
 use tempfile::TempDir;
@@ -108,6 +110,24 @@ pub struct Home(TempDir);
 impl Home {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
+    }
+
+    /// For the library, whatever the environment of the tests says.
+    pub fn setup(&self) -> Setup {
+        let folder = |name| self.user().join(name);
+        Setup {
+            homes: Homes { dsh: self.dsh_home(), sessions: folder(".dsh/sessions"), codex: folder(".codex") },
+            dirs: Dirs {
+                user: folder(""),
+                config: folder("config"),
+                state: folder("state"),
+                cache: folder("cache"),
+            },
+            config: Config::default(),
+            use_cache: false,
+            launch_url: None,
+            host_environment: None,
+        }
     }
 }
 

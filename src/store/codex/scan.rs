@@ -23,7 +23,7 @@ use crate::{
     platform,
     session::{Session, text},
     store::{
-        self, OnProgress, Problem, Scan, Scanner, Watched,
+        self, OnProgress, Problem, Rescan, Scan, Scanner, Watched,
         cache::Cache,
         frames::Encoding,
         json,
@@ -136,7 +136,8 @@ impl Scanner for CodexScanner {
         self.result(marks)
     }
 
-    fn rescan(&mut self, changed: &[PathBuf]) -> Scan {
+    fn rescan(&mut self, changed: Option<&[PathBuf]>) -> Rescan {
+        let Some(changed) = changed else { return Rescan::All(self.scan(None)) };
         for path in changed {
             match Rollout::at(path.clone()) {
                 Some(rollout) => {
@@ -145,11 +146,12 @@ impl Scanner for CodexScanner {
                     self.remember(rollout, reading);
                 }
                 // A folder came or went, with whatever was in it.
-                None if !path.is_file() => return self.scan(None),
+                None if !path.is_file() => return self.rescan(None),
                 None => {}
             }
         }
-        self.result(Marks::read(&self.home))
+        // A fork changes with the rollouts that it builds on, so all are described again.
+        Rescan::All(self.result(Marks::read(&self.home)))
     }
 
     fn watched(&self) -> Watched {

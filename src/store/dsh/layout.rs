@@ -17,7 +17,7 @@ use crate::{
 pub const LOCK_FILE: &str = "session.lock";
 
 /// The log that counts in one session's directory.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LogFile {
     pub path: PathBuf,
     pub format: u32,

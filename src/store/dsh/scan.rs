@@ -18,7 +18,7 @@ use crate::{
     platform::Locks,
     session::{CURRENT_FORMAT, Damage, Session},
     store::{
-        OnProgress, Problem, Scan, Scanner, Watched, cache::Cache, frames::Encoding, packed::Packed,
+        OnProgress, Problem, Rescan, Scan, Scanner, Watched, cache::Cache, frames::Encoding, packed::Packed,
         pass::Pass,
     },
 };
@@ -31,13 +31,23 @@ pub struct DshScanner {
     workspace_file: PathBuf,
     cache: Cache<Packed<LogFold>>,
     /// By the session's directory.
-    logs: HashMap<PathBuf, (LogFile, Reading)>,
+    logs: HashMap<PathBuf, Known>,
     problems: Vec<Problem>,
+    /// As of the last result. `None` if a log has gone since, so that the next must give them all.
+    told: Option<Marks>,
+}
+
+struct Known {
+    log: LogFile,
+    reading: Reading,
+    holder: Option<u32>,
+    /// No result has given it as it is now.
+    is_news: bool,
 }
 
 /// What is laid over the folds afresh at each scan.
+#[derive(PartialEq)]
 struct Marks {
-    locks: Locks,
     archived: HashSet<String>,
     /// What the home's logs are meant to be, judged by most of them.
     encoding: Encoding,
@@ -51,60 +61,27 @@ impl DshScanner {
             cache: Cache::open(cache_folder),
             logs: HashMap::new(),
             problems: Vec::new(),
+            told: None,
         }
     }
 
     /// One session as it is on disk this moment; `None` if its directory holds no log any more.
     pub fn read_one(&mut self, directory: &Path) -> Option<Session> {
         self.look_at(directory);
-        let (log, reading) = self.logs.get(directory)?;
-        Some(describe(log, reading, &self.marks(Locks::read(), log.encoding).0))
+        let Known { log, reading, .. } = self.logs.get(directory)?;
+        Some(describe(log, reading, holder(log, &Locks::read()), &self.marks(log.encoding).0))
     }
 
     fn look_at(&mut self, directory: &Path) {
-        match layout::log_in(directory) {
-            Ok(Some(log)) => {
-                let reading = self.cache.current(&log.path, &log.stamp, log.encoding);
-                self.remember(log, reading);
-            }
-            _ => drop(self.logs.remove(directory)),
-        }
+        let earlier = self.logs.remove(directory);
+        let found = layout::log_in(directory).ok().flatten().map(|log| {
+            let reading = self.read(&log);
+            (log, reading)
+        });
+        self.remember(earlier, found);
     }
 
-    fn remember(&mut self, log: LogFile, reading: Reading) {
-        if let Ok(pass) = &reading {
-            self.cache.keep(&log.path, pass);
-        }
-        if reading.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound)
-            && !log.path.is_symlink()
-        {
-            self.logs.remove(log.directory());
-        } else {
-            self.logs.insert(log.directory().to_owned(), (log, reading));
-        }
-    }
-
-    fn marks(&self, locks: Locks, encoding: Encoding) -> (Marks, Option<Problem>) {
-        let (archived, problem) = match read_archived(&self.workspace_file) {
-            Ok(archived) => (archived, None),
-            Err(cause) => (HashSet::new(), Problem::unless_absent(&self.workspace_file, cause)),
-        };
-        (Marks { locks, archived, encoding }, problem)
-    }
-
-    fn result(&self, locks: Locks) -> Scan {
-        let (marks, problem) = self.marks(locks, usual_encoding(self.logs.values().map(|(log, _)| log)));
-        let logs: Vec<_> = self.logs.values().collect();
-        Scan {
-            sessions: logs.par_iter().map(|(log, reading)| describe(log, reading, &marks)).collect(),
-            problems: self.problems.iter().cloned().chain(problem).collect(),
-        }
-    }
-}
-
-impl Scanner for DshScanner {
-    fn scan(&mut self, on_progress: Option<OnProgress<'_>>) -> Scan {
-        self.logs.clear();
+    fn look_at_all(&mut self, on_progress: Option<OnProgress<'_>>) -> Locks {
         // The kernel makes a reader of its lock table wait, so that happens beside the listing.
         let (locks, (mut logs, problems)) = std::thread::scope(|scope| {
             let locks = scope.spawn(Locks::read);
@@ -113,32 +90,100 @@ impl Scanner for DshScanner {
         });
         self.problems = problems;
         logs.sort_unstable_by_key(|log| std::cmp::Reverse(log.stamp.modified_at()));
-        let early =
-            on_progress.map(|report| (report, self.marks(locks.clone(), usual_encoding(logs.iter())).0));
+        let early = on_progress.map(|report| (report, self.marks(usual_encoding(logs.iter())).0));
         let readings = crate::store::in_order_of_need(&logs, |log| {
-            let reading = self.cache.current(&log.path, &log.stamp, log.encoding);
+            let reading = self.read(log);
             if let Some((report, marks)) = &early {
-                report(describe(log, &reading, marks), logs.len());
+                report(describe(log, &reading, holder(log, &locks), marks), logs.len());
             }
             reading
         });
-        self.logs.reserve(logs.len());
-        logs.into_iter().zip(readings).for_each(|(log, reading)| self.remember(log, reading));
-        self.cache.keep_only(self.logs.values().filter(|it| it.1.is_ok()).map(|it| &*it.0.path));
-        self.result(locks)
+        let mut earlier = std::mem::replace(&mut self.logs, HashMap::with_capacity(logs.len()));
+        for (log, reading) in logs.into_iter().zip(readings) {
+            let known = if earlier.is_empty() { None } else { earlier.remove(log.directory()) };
+            self.remember(known, Some((log, reading)));
+        }
+        earlier.into_values().for_each(|gone| self.remember(Some(gone), None));
+        self.cache.keep_only(self.logs.values().filter(|it| it.reading.is_ok()).map(|it| &*it.log.path));
+        locks
     }
 
-    fn rescan(&mut self, changed: &[PathBuf]) -> Scan {
-        let locks = Locks::read();
-        let mut directories = HashSet::new();
-        for path in changed.iter().filter_map(|path| path.strip_prefix(&self.root).ok()) {
-            if path.iter().count() < 2 {
-                return self.scan(None);
-            }
-            directories.insert(self.root.join(path.iter().take(2).collect::<PathBuf>()));
+    fn read(&self, log: &LogFile) -> Reading {
+        self.cache.current(&log.path, &log.stamp, log.encoding)
+    }
+
+    /// Takes what a directory held before, and what it holds now.
+    fn remember(&mut self, earlier: Option<Known>, found: Option<(LogFile, Reading)>) {
+        let found = found.filter(|(log, reading)| {
+            !reading.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound)
+                || log.path.is_symlink()
+        });
+        if earlier.as_ref().is_some_and(|it| found.as_ref().is_none_or(|(log, _)| log.path != it.log.path)) {
+            self.told = None;
         }
-        directories.iter().for_each(|directory| self.look_at(directory));
-        self.result(locks)
+        let Some((log, reading)) = found else { return };
+        if let Ok(pass) = &reading {
+            self.cache.keep(&log.path, pass);
+        }
+        let is_same = |it: &Known| {
+            it.log == log && matches!((&it.reading, &reading), (Ok(then), Ok(now)) if Arc::ptr_eq(then, now))
+        };
+        let known = earlier.filter(is_same).unwrap_or(Known { log, reading, holder: None, is_news: true });
+        self.logs.insert(known.log.directory().to_owned(), known);
+    }
+
+    fn marks(&self, encoding: Encoding) -> (Marks, Option<Problem>) {
+        let (archived, problem) = match read_archived(&self.workspace_file) {
+            Ok(archived) => (archived, None),
+            Err(cause) => (HashSet::new(), Problem::unless_absent(&self.workspace_file, cause)),
+        };
+        (Marks { archived, encoding }, problem)
+    }
+
+    fn result(&mut self, locks: &Locks) -> Rescan {
+        let (marks, problem) = self.marks(usual_encoding(self.logs.values().map(|it| &it.log)));
+        let gives_all = self.told.as_ref() != Some(&marks);
+        let news = self.logs.values_mut().filter_map(|known| {
+            let held_by = std::mem::replace(&mut known.holder, holder(&known.log, locks));
+            (std::mem::take(&mut known.is_news) || gives_all || held_by != known.holder).then_some(&*known)
+        });
+        let news: Vec<_> = news.collect();
+        let scan = Scan {
+            sessions: news.par_iter().map(|it| describe(&it.log, &it.reading, it.holder, &marks)).collect(),
+            problems: self.problems.iter().cloned().chain(problem).collect(),
+        };
+        self.told = Some(marks);
+        if gives_all { Rescan::All(scan) } else { Rescan::Changed(scan) }
+    }
+}
+
+impl Scanner for DshScanner {
+    fn scan(&mut self, on_progress: Option<OnProgress<'_>>) -> Scan {
+        self.told = None;
+        let locks = self.look_at_all(on_progress);
+        let (Rescan::All(scan) | Rescan::Changed(scan)) = self.result(&locks);
+        scan
+    }
+
+    fn rescan(&mut self, changed: Option<&[PathBuf]>) -> Rescan {
+        // A change above a session's directory may have brought or taken any number of them.
+        let directory_of = |path: &Path| {
+            let mut names = path.iter();
+            Some(self.root.join(names.next()?).join(names.next()?))
+        };
+        let directories = changed.and_then(|paths| {
+            let below_root = paths.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
+            below_root.map(directory_of).collect::<Option<HashSet<_>>>()
+        });
+        let locks = match directories {
+            Some(directories) => {
+                let locks = Locks::read();
+                directories.iter().for_each(|directory| self.look_at(directory));
+                locks
+            }
+            None => self.look_at_all(None),
+        };
+        self.result(&locks)
     }
 
     fn watched(&self) -> Watched {
@@ -150,8 +195,11 @@ impl Scanner for DshScanner {
     }
 }
 
-fn describe(log: &LogFile, reading: &Reading, marks: &Marks) -> Session {
-    let lock_file = || log.path.with_file_name(LOCK_FILE);
+fn holder(log: &LogFile, locks: &Locks) -> Option<u32> {
+    locks.holder(log.lock_inode?, || log.path.with_file_name(LOCK_FILE))
+}
+
+fn describe(log: &LogFile, reading: &Reading, holder: Option<u32>, marks: &Marks) -> Session {
     let fold = reading.as_ref().map(|pass| pass.fold.unpack());
     let header = fold.as_ref().ok().and_then(|fold| fold.header.as_ref());
     let found = Session {
@@ -160,7 +208,7 @@ fn describe(log: &LogFile, reading: &Reading, marks: &Marks) -> Session {
         format: log.format,
         bytes: log.stamp.size,
         last_active_at: Some(log.stamp.modified_at()).filter(|at| *at > 0),
-        holder: log.lock_inode.and_then(|inode| marks.locks.holder(inode, lock_file)),
+        holder,
         ..Session::default()
     };
     let mut session = match &fold {

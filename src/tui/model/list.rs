@@ -7,13 +7,13 @@ use std::{
 
 use crate::{
     session::{
-        Activity, Column, Ending, Fit, Kind, Millis, NameIndex, Order, Query, Readiness, Session, Source,
-        Verdict,
+        self, Activity, Column, Ending, Fit, Kind, Millis, NameIndex, Order, Query, Readiness, Session,
+        Source, Verdict,
     },
     store::Problem,
 };
 
-pub type Sessions = Arc<Vec<Session>>;
+pub type Sessions = Vec<Arc<Session>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Row {
@@ -78,7 +78,7 @@ impl SessionList {
     }
 
     pub fn find(&self, id: &str) -> Option<&Session> {
-        self.sessions.iter().find(|session| session.id == id)
+        self.sessions.iter().find(|session| session.id == id).map(Arc::as_ref)
     }
 
     fn index_at(&self, row: usize) -> Option<usize> {
@@ -86,7 +86,7 @@ impl SessionList {
     }
 
     pub fn current(&self) -> Option<&Session> {
-        self.sessions.get(self.index_at(self.cursor)?)
+        self.sessions.get(self.index_at(self.cursor)?).map(Arc::as_ref)
     }
 
     pub fn children(&self, index: usize) -> usize {
@@ -108,7 +108,7 @@ impl SessionList {
     pub fn selection(&self) -> Vec<&Session> {
         self.sorted
             .iter()
-            .map(|index| &self.sessions[*index])
+            .map(|index| &*self.sessions[*index])
             .filter(|it| self.selected.contains(&it.id))
             .collect()
     }
@@ -116,21 +116,19 @@ impl SessionList {
     /// The ready sessions that the filter shows.
     pub fn ready(&self) -> impl Iterator<Item = &Session> {
         let shown = (0..self.rows.len()).filter_map(|row| self.index_at(row));
-        shown.filter(|index| self.facts[*index].ready).map(|index| &self.sessions[index])
+        shown.filter(|index| self.facts[*index].ready).map(|index| &*self.sessions[index])
     }
 
     pub fn take_arrivals(&mut self, readiness: &Readiness) {
         if !self.arriving.is_empty() {
-            let mut sessions = Arc::unwrap_or_clone(std::mem::take(&mut self.sessions));
-            sessions.append(&mut self.arriving);
-            self.sessions = Arc::new(sessions);
+            self.sessions.extend(self.arriving.drain(..).map(Arc::new));
             self.rearrange(readiness);
         }
     }
 
-    pub fn replace(&mut self, sessions: Vec<Session>, readiness: &Readiness) {
+    pub fn replace(&mut self, sessions: Sessions, readiness: &Readiness) {
         let anchor = self.anchor();
-        (self.sessions, self.arriving, self.loading) = (Arc::new(sessions), Vec::new(), None);
+        (self.sessions, self.arriving, self.loading) = (sessions, Vec::new(), None);
         if !self.selected.is_empty() {
             let ids: HashSet<&str> = self.sessions.iter().map(|session| &*session.id).collect();
             self.selected.retain(|id| ids.contains(&**id));
@@ -153,7 +151,7 @@ impl SessionList {
     }
 
     fn arrange(&mut self, readiness: &Readiness) {
-        let sessions = self.sessions.clone();
+        let sessions = &self.sessions;
         self.facts =
             sessions.iter().map(|it| Facts { ready: readiness.takes(it), ..Facts::default() }).collect();
         self.tally = self.count(readiness);
@@ -177,11 +175,10 @@ impl SessionList {
             }
             self.sorted.sort_by_key(|index| self.facts[*index].project);
         }
-        self.names = NameIndex::of(self.sorted.iter().map(|index| &sessions[*index]));
-        let by_id: HashMap<&str, usize> =
-            sessions.iter().enumerate().map(|(index, it)| (&*it.id, index)).collect();
+        self.names = NameIndex::of(self.sorted.iter().map(|index| &*sessions[*index]));
+        let parents: HashMap<usize, usize> = session::subagents(sessions).into_iter().collect();
+        let parent_of = |at: &usize| parents.get(at).copied();
         for &index in self.sorted.iter().filter(|index| sessions[**index].kind == Kind::Subagent) {
-            let parent_of = |at: &usize| by_id.get(sessions[*at].parent.as_deref()?).copied();
             // In a loop of parents nobody would be on top, and all would be hidden.
             let reaches_top = std::iter::successors(Some(index), parent_of).nth(32).is_none();
             if let Some(parent) = parent_of(&index).filter(|_| reaches_top) {

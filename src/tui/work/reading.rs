@@ -110,7 +110,7 @@ pub fn page(session: &Session, side: Side, progress: &Progress) -> Option<Messag
     (!progress.is_cancelled()).then(|| Message::Page { id: session.id.clone(), side, page })
 }
 
-pub fn mentions(sessions: &[Session], phrases: Vec<String>, progress: &Progress) -> Option<Message> {
+pub fn mentions(sessions: &[Arc<Session>], phrases: Vec<String>, progress: &Progress) -> Option<Message> {
     let found = sessions.iter().zip(survey::mentions(sessions, &phrases, progress));
     let ids = found.filter(|(_, mentions)| *mentions).map(|(session, _)| session.id.clone()).collect();
     (!progress.is_cancelled()).then_some(Message::Mentions { phrases, ids })

@@ -1,0 +1,65 @@
+//! A source's sessions, kept between changes so that a change costs only the sessions that it touches.
+
+use std::{collections::HashMap, sync::Arc};
+
+use super::overlay::Overlay;
+use crate::{
+    session::Session,
+    state::Setup,
+    store::{Problem, Rescan, Scan, pass::Stamp},
+};
+
+/// Every session as it stands. Those that have not changed are shared with the last snapshot.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub sessions: Vec<Arc<Session>>,
+    pub problems: Vec<Problem>,
+}
+
+impl From<Scan> for Snapshot {
+    fn from(Scan { sessions, problems }: Scan) -> Self {
+        Self { sessions: sessions.into_iter().map(Arc::new).collect(), problems }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Picture {
+    /// As the logs have them, with the overlay's marks but not its amendments.
+    scanned: Snapshot,
+    overlay: Overlay,
+    /// The journal's, when the overlay was read.
+    journal: Option<Stamp>,
+}
+
+impl Picture {
+    pub fn take(&mut self, rescan: Rescan) {
+        match rescan {
+            Rescan::All(scan) => self.scanned = scan.into(),
+            Rescan::Changed(scan) => self.update(scan),
+        }
+    }
+
+    fn update(&mut self, scan: Scan) {
+        let by_log = |session: Session| (session.path.clone().into_os_string(), Arc::new(session));
+        let mut changed: HashMap<_, _> = scan.sessions.into_iter().map(by_log).collect();
+        for known in &mut self.scanned.sessions {
+            if let Some(session) = changed.remove(known.path.as_os_str()) {
+                *known = session;
+            }
+        }
+        self.scanned.sessions.extend(changed.into_values());
+        self.scanned.problems = scan.problems;
+    }
+
+    pub fn snapshot(&mut self, setup: &Setup) -> Snapshot {
+        let journal = setup.journal().path.metadata().ok().map(|file| Stamp::of(&file));
+        if journal.is_none() || journal != self.journal {
+            (self.journal, self.overlay) = (journal, Overlay::read(setup));
+        }
+        self.overlay.mark(&mut self.scanned.sessions);
+        let mut snapshot = self.scanned.clone();
+        self.overlay.amend(setup, &mut snapshot.sessions);
+        snapshot.problems.extend(self.overlay.problem.clone());
+        snapshot
+    }
+}
