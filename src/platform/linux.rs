@@ -20,9 +20,6 @@ pub struct Locks {
 }
 
 impl Locks {
-    /// Whether asking about a lock leaves it alone.
-    pub const ONLY_LOOKS: bool = true;
-
     pub fn read() -> Self {
         let mut locks = Self::default();
         for lock in procfs::locks().unwrap_or_default() {

@@ -1,12 +1,14 @@
-//! Systems without `/proc`, such as macOS. Untested.
+//! macOS and the BSDs, which have no `/proc`.
 
 use std::{
-    fs::{File, TryLockError},
+    fs::File,
     path::{Path, PathBuf},
     process::Command,
 };
 
-/// With no table to read, each lock is probed for an instant when asked about.
+use rustix::process::{FlockType, fcntl_getlk};
+
+/// There is no table to read, so each lock is asked about when wanted.
 #[derive(Clone, Debug, Default)]
 pub struct Locks;
 
@@ -18,16 +20,13 @@ impl PartialEq for Locks {
 }
 
 impl Locks {
-    /// Whether asking about a lock leaves it alone.
-    pub const ONLY_LOOKS: bool = false;
-
     pub fn read() -> Self {
         Self
     }
 
+    /// Unlike on Linux, `F_GETLK` sees an `flock` here, though not whose it is. It takes no lock.
     pub fn holder<P: AsRef<Path>>(&self, _inode: u64, path: impl FnOnce() -> P) -> Option<u32> {
-        let probe = File::open(path()).ok()?.try_lock_shared();
-        matches!(probe, Err(TryLockError::WouldBlock)).then_some(0)
+        fcntl_getlk(File::open(path()).ok()?, &FlockType::ReadLock.into()).ok()?.map(|_| 0)
     }
 }
 

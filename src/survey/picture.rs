@@ -18,7 +18,10 @@ pub struct Snapshot {
 
 impl From<Scan> for Snapshot {
     fn from(Scan { sessions, problems }: Scan) -> Self {
-        Self { sessions: sessions.into_iter().map(Arc::new).collect(), problems }
+        // `collect` would keep the room of the whole sessions for the pointers to them.
+        let mut shared = Vec::with_capacity(sessions.len());
+        shared.extend(sessions.into_iter().map(Arc::new));
+        Self { sessions: shared, problems }
     }
 }
 

@@ -96,6 +96,7 @@ fn max_running_caps_turns_and_ctrl_c_reports_where_things_stand() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn starts_wait_while_memory_is_short() {
     let lab = Lab::new().unwrap();
     let id = &crash(&lab, 1)[0];

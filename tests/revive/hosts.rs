@@ -13,6 +13,7 @@ use secrecy::ExposeSecret;
 use crate::support::{BINARY, Home, Place, Ran, contents, crash, log::Log, start_turn};
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn a_host_that_we_cannot_log_in_to_is_asked_for_and_never_rivalled() {
     let lab = Lab::new().unwrap();
     let ids = crash(&lab, 2);
@@ -62,6 +63,7 @@ fn the_token_of_a_host_that_we_start_reaches_no_output_or_log() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
 fn failures_that_can_be_known_are_predicted() {
     let lab = Lab::new().unwrap();
     let rival = lab.start_host().unwrap();

@@ -31,7 +31,7 @@ pub fn read(home: &Path) -> HashMap<String, Holder> {
     // The lock shows also a Codex that goes by another name, or whose files we may not list.
     let mut locks = None;
     let files = fs::read_dir(home.join("thread-writer-locks")).into_iter().flatten().flatten();
-    for file in files.filter(|_| Locks::ONLY_LOOKS) {
+    for file in files {
         let pid = locks.get_or_insert_with(Locks::read).holder(file.ino(), || file.path());
         let made = || file.metadata().ok().map(|it| Stamp::of(&it).modified_at());
         let holder = pid.map(|pid| Holder { pid, since: made() });

@@ -141,7 +141,8 @@ pub fn log_in(directory: &Path) -> io::Result<Option<LogFile>> {
         }
     }
     let Some(((format, _), encoding, entry)) = best else { return Ok(None) };
-    let path = entry.path();
+    let mut path = entry.path();
+    path.shrink_to_fit();
     let linked = entry.file_type()?.is_symlink();
     let metadata = if linked { fs::metadata(&path) } else { entry.metadata() };
     // With no stamp the log is opened, and that failure becomes the session's reason.

@@ -98,12 +98,16 @@ impl DshScanner {
             }
             reading
         });
-        let mut earlier = std::mem::replace(&mut self.logs, HashMap::with_capacity(logs.len()));
-        for (log, reading) in logs.into_iter().zip(readings) {
-            let known = if earlier.is_empty() { None } else { earlier.remove(log.directory()) };
-            self.remember(known, Some((log, reading)));
+        if !self.logs.is_empty() {
+            let listed: HashSet<_> = logs.iter().map(LogFile::directory).collect();
+            let gone = self.logs.extract_if(|directory, _| !listed.contains(&**directory)).count();
+            self.told.take_if(|_| gone > 0);
         }
-        earlier.into_values().for_each(|gone| self.remember(Some(gone), None));
+        self.logs.reserve(logs.len() - self.logs.len());
+        for (log, reading) in logs.into_iter().zip(readings) {
+            let earlier = self.logs.remove(log.directory());
+            self.remember(earlier, Some((log, reading)));
+        }
         self.cache.keep_only(self.logs.values().filter(|it| it.reading.is_ok()).map(|it| &*it.log.path));
         locks
     }
