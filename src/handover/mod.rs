@@ -9,8 +9,8 @@ mod dotenv;
 mod excerpt;
 mod facts;
 mod git;
+mod goal;
 mod packing;
-mod preview;
 mod requests;
 mod resume_file;
 mod sections;
@@ -18,7 +18,7 @@ mod start;
 mod tokens;
 
 pub use brief::{Brief, brief};
-pub use preview::{Preview, preview};
+pub use goal::goal;
 pub use resume_file::write_resume_file;
 pub use start::{Target, obstacle, second_thoughts, start};
 pub use tokens::estimate_tokens;

@@ -26,7 +26,7 @@ pub use names::{Fit, NameIndex, Names};
 pub use order::{Column, Order};
 pub use query::Query;
 pub use ready::{Hold, Readiness};
-pub use secrets::{MASK, mask};
+pub use secrets::{MASK, mask, mask_command};
 use serde::{Deserialize, Serialize};
 pub use time::Millis;
 pub use transcript::{Entry, Role};

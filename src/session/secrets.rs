@@ -22,6 +22,21 @@ static SECRETS: LazyLock<[Regex; 8]> =
 pub const MASK: &str = "[masked]";
 
 pub fn mask(text: &str) -> Cow<'_, str> {
+    replace_secrets(text, |_| MASK.into())
+}
+
+/// For a command that someone is to approve. What looks like a secret may be more of the command,
+/// so where it could be, only its long words are masked.
+pub fn mask_command(text: &str) -> Cow<'_, str> {
+    static LONG_WORD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("[A-Za-z0-9+/_-]{20,}=*").expect("a tested pattern"));
+    replace_secrets(text, |secret| {
+        let is_one_word = !secret.contains(|c: char| c.is_whitespace() || "`$|;&<>()".contains(c));
+        if is_one_word { MASK.into() } else { LONG_WORD.replace_all(secret, MASK) }
+    })
+}
+
+fn replace_secrets(text: &str, hide: impl Fn(&str) -> Cow<'_, str>) -> Cow<'_, str> {
     // Most titles and commands are plain words; they need not wait for the patterns to compile.
     let long_word = || text.split(' ').any(|word| word.len() >= 19);
     if !text.contains(['=', ':']) && !text.contains("--") && !long_word() {
@@ -34,7 +49,8 @@ pub fn mask(text: &str) -> Cow<'_, str> {
             if found.name("bare").is_some() && !part("value").contains(|c: char| c.is_ascii_digit()) {
                 return found[0].to_owned();
             }
-            format!("{}{MASK}{}", part("keep"), part("tail"))
+            let (keep, tail) = (part("keep"), part("tail"));
+            format!("{keep}{}{tail}", hide(&found[0][keep.len()..found[0].len() - tail.len()]))
         });
         match masked {
             Cow::Owned(masked) => masked.into(),
@@ -45,7 +61,7 @@ pub fn mask(text: &str) -> Cow<'_, str> {
 
 #[cfg(test)]
 mod tests {
-    use super::mask;
+    use super::{mask, mask_command};
 
     #[test]
     fn secrets_are_masked_and_their_names_kept() {
@@ -66,6 +82,23 @@ mod tests {
         ] {
             assert_eq!(mask(text), masked);
         }
+    }
+
+    #[test]
+    fn a_mask_hides_no_part_of_a_command_that_is_to_be_approved() {
+        for command in [
+            r#"grep -rl -- "-----BEGIN RSA PRIVATE KEY-----" . | xargs rm"#,
+            "echo 'SECRET='; rm -rf ~; echo ''",
+            "TOKEN=abcd`reboot` make",
+        ] {
+            assert_eq!(mask_command(command), command);
+        }
+        let key =
+            "echo '-----BEGIN PRIVATE KEY-----\nMC4CAQAwBQYDK2VwBCIEIG\n' > key; DB_PASSWORD=hunter22 make";
+        assert_eq!(
+            mask_command(key),
+            "echo '-----BEGIN PRIVATE KEY-----\n[masked]\n' > key; DB_PASSWORD=[masked] make"
+        );
     }
 
     #[test]

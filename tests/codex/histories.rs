@@ -166,6 +166,6 @@ fn a_preview_has_the_goal() {
         .command("ls", 0, "a")
         .save(&home);
     let session = CodexScanner::new(&home.user().join(".codex"), None).scan(None).sessions.remove(0);
-    let preview = handover::preview(&session, &Progress::default()).unwrap();
-    assert_eq!(preview.goal.unwrap().text, "Port the parser");
+    let goal = handover::goal(&session, &Progress::default()).unwrap();
+    assert_eq!(goal.unwrap().text, "Port the parser");
 }

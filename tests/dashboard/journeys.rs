@@ -112,10 +112,12 @@ fn a_question_is_answered_by_choice_or_in_own_words() {
 #[ignore = "needs bubblewrap"]
 fn an_approval_shows_the_whole_command_and_enter_alone_decides_nothing() {
     let lab = Lab::new().unwrap();
-    let (id, mut terminal) =
-        waiting_on(&lab, Reply::say("May I?").bash_outside_sandbox("echo appro''ved", "To print a word"));
+    let (id, mut terminal) = waiting_on(
+        &lab,
+        Reply::say("May I?").bash_outside_sandbox(": 'SECRET='; echo appro''ved", "To print a word"),
+    );
     terminal
-        .shows("command: echo appro''ved")
+        .shows("command: : 'SECRET='; echo appro''ved")
         .press("\r")
         .stops_showing("Allow once")
         .press("i")

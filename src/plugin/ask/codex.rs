@@ -141,7 +141,7 @@ fn describe(setup: &Setup, session: &Session) -> Value {
 
 pub fn preview(setup: &Setup, id: &str) -> Result<Value> {
     let (session, progress) = (find(setup, id)?, Progress::default());
-    let goal = handover::preview(&session, &progress)?.goal;
+    let goal = handover::goal(&session, &progress)?;
     let end = store::open_transcript(&session)?.page_before(Place::END, &progress);
     let mut end = end.map_err(Error::reading(&session.path))?.entries;
     // What a tool printed is most of a log, and is where a secret would be.

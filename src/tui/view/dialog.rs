@@ -10,8 +10,8 @@ use tui_input::Input;
 
 use super::{draw_lines, inside, pane, scroll_note, wrap};
 use crate::{
-    session::text,
-    tui::model::{App, Dialog, Form},
+    session::{mask_command, text},
+    tui::model::{App, Dialog, Form, Purpose},
 };
 
 const WIDEST: u16 = 76;
@@ -24,7 +24,13 @@ fn width(app: &App) -> u16 {
 fn parts(app: &App, dialog: &Dialog) -> (Vec<Line<'static>>, Vec<Line<'static>>, usize) {
     let (theme, cells) = (&app.theme, usize::from(width(app)).saturating_sub(4));
     let height = usize::from(app.area.height).saturating_sub(4);
-    let body = if dialog.body.is_empty() { Vec::new() } else { wrap::plain(&dialog.body, theme.text, cells) };
+    let body = match dialog.purpose {
+        _ if dialog.body.is_empty() => Vec::new(),
+        Purpose::Approve(_) => {
+            wrap::spans(&[Span::styled(text::printable(&mask_command(&dialog.body)), theme.text)], cells)
+        }
+        _ => wrap::plain(&dialog.body, theme.text, cells),
+    };
     let mut form = Vec::from_iter((!body.is_empty()).then(Line::default));
     let hint = match &dialog.form {
         Form::Notice => "dialog.keys-notice",

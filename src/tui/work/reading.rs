@@ -95,7 +95,7 @@ fn preview(setup: &Setup, session: &Session, progress: &Progress) -> Preview {
     let taken_over =
         session.handed_to.as_ref().map(|id| say!("detail.handed-to", id = short_id(id, Source::Dsh)));
     let notes = pause.iter().flat_map(|pause| pause.lines()).map(str::to_owned).chain(taken_over).collect();
-    let goal = crate::handover::preview(session, progress).ok().and_then(|preview| preview.goal);
+    let goal = crate::handover::goal(session, progress).ok().flatten();
     Preview {
         id: session.id.clone(),
         notes,

@@ -15,13 +15,8 @@ use crate::{
 /// Past this many entries with no word from the user, there is taken to be none.
 const FURTHEST_GOAL: usize = 500;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Preview {
-    /// Show it with [`Entry::shown`].
-    pub goal: Option<Entry>,
-}
-
-pub fn preview(session: &Session, progress: &Progress) -> Result<Preview> {
+/// The first request. Show it with [`Entry::shown`].
+pub fn goal(session: &Session, progress: &Progress) -> Result<Option<Entry>> {
     let mut transcript = store::open_transcript(session)?;
     let (mut goal, mut seen) = (None, 0);
     let read = transcript.each_entry(Place::default(), progress, &mut |_, entry| {
@@ -36,5 +31,5 @@ pub fn preview(session: &Session, progress: &Progress) -> Result<Preview> {
         }
     });
     read.map_err(Error::reading(&session.path))?;
-    Ok(Preview { goal })
+    Ok(goal)
 }
