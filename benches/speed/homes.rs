@@ -46,6 +46,10 @@ impl Homes {
         // A copy of a sub-agent would have no parent.
         let short = || logs("seed-short").filter(|log| !log[0].contains("subagent")).collect::<Vec<_>>();
         let long = |seed, bytes| lengthened(logs(seed).next().unwrap(), bytes);
+        let mixed = |times: usize| {
+            self.copies(home, &short(), 31 * times, 1);
+            self.copies(home, &[long("seed-long", LONG).collect()], 4 * times, 1);
+        };
         match name {
             "seed-short" => {
                 record(home, Lab::new().unwrap(), |lab| demo::stage_crash(lab, |_| Ok(())).unwrap())
@@ -54,15 +58,14 @@ impl Homes {
             "seed-v0" => record(home, Lab::with_dsh(install_dsh("0.1.2rc1").unwrap()).unwrap(), v0_session),
             "codex" => codex::make_home(home, 3_000).unwrap(),
             "codex-giant" => drop(codex::make_giant(home, 1_000_000_000).unwrap()),
-            "fifty" => copies(home, &short(), 50, 1),
-            "many" => copies(home, &short(), 10_000, 1),
-            "projects" => copies(home, &short(), 5_000, 1_000),
-            "usual" => {
-                copies(home, &short(), 310, 1);
-                copies(home, &[long("seed-long", LONG).collect()], 40, 1);
-            }
+            "fifty" => self.copies(home, &short(), 50, 1),
+            "many" => self.copies(home, &short(), 10_000, 1),
+            "projects" => self.copies(home, &short(), 5_000, 1_000),
+            "small" => mixed(1),
+            "usual" => mixed(10),
+            "tenfold" => mixed(100),
             "giant" => write(home, long("seed-long", 1_000_000_000)),
-            "v0-chunks" => copies(home, &[long("seed-v0", LONG).collect()], 20, 1),
+            "v0-chunks" => self.copies(home, &[long("seed-v0", LONG).collect()], 20, 1),
             "one-frame" => {
                 let mut frames = long("seed-long", 200_000_000);
                 write(home, [frames.next().unwrap(), frames.collect()]);
@@ -82,6 +85,25 @@ impl Homes {
                 write(home, frames);
             }
             _ => panic!("there is no home called {name}"),
+        }
+    }
+
+    /// Each copy has an id and a title of its own, and a project that exists, so that it can be ready.
+    fn copies(&self, home: &Path, originals: &[Frames], count: usize, projects: usize) {
+        for (number, frames) in originals.iter().cycle().take(count).enumerate() {
+            let header: Value = serde_json::from_str(&frames[0]).unwrap();
+            let (old_id, old_cwd) = (header["id"].as_str().unwrap(), header["cwd"].as_str().unwrap());
+            let project = Path::new(old_cwd).file_name().unwrap().display();
+            let cwd = format!("{}/work/{project}-{}", self.0.display(), number % projects);
+            fs::create_dir_all(&cwd).unwrap();
+            let id = format!("session-{}", uuid::Uuid::new_v4());
+            let title = format!(r#""data":{{"title":"{number} "#);
+            write(
+                home,
+                frames.iter().map(|text| {
+                    text.replace(old_id, &id).replace(old_cwd, &cwd).replace(r#""data":{"title":""#, &title)
+                }),
+            );
         }
     }
 }
@@ -163,23 +185,6 @@ fn write(home: &Path, frames: impl IntoIterator<Item = String>) {
     let name = layout::log_name(header["version"].as_u64().unwrap() as u32, Encoding::Zstd);
     let mut file = BufWriter::new(File::create(folder.join(name)).unwrap());
     frames.for_each(|text| file.write_all(&frame(&text)).unwrap());
-}
-
-/// Each copy has an id and a title of its own.
-fn copies(home: &Path, originals: &[Frames], count: usize, projects: usize) {
-    for (number, frames) in originals.iter().cycle().take(count).enumerate() {
-        let header: Value = serde_json::from_str(&frames[0]).unwrap();
-        let (old_id, old_cwd) = (header["id"].as_str().unwrap(), header["cwd"].as_str().unwrap());
-        let (id, cwd) =
-            (format!("session-{}", uuid::Uuid::new_v4()), format!("{old_cwd}-{}", number % projects));
-        let title = format!(r#""data":{{"title":"{number} "#);
-        write(
-            home,
-            frames.iter().map(|text| {
-                text.replace(old_id, &id).replace(old_cwd, &cwd).replace(r#""data":{"title":""#, &title)
-            }),
-        );
-    }
 }
 
 /// Repeats every turn after the first, with the counters moved on, up to a decoded size.

@@ -69,10 +69,12 @@ fn main() {
         screen::first_rows(&homes);
         screen::keys(&homes);
         screen::transcript(&homes);
+        screen::features(&homes);
     }
     if wants("memory") {
         listing::memory(&homes);
         screen::memory_and_idling(&homes);
+        jobs::idle_watch(&homes);
     }
     if wants("batch") {
         batch::fifty_revives();

@@ -18,7 +18,10 @@ pub struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub fn on(home: &'a Path) -> Self {
-        Self { home, user: Home::new() }
+        let user = Home::new();
+        // The homes are kept, and their sessions must not grow too old to be ready.
+        user.configure("max_age = \"9999d\"");
+        Self { home, user }
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
@@ -95,6 +98,22 @@ pub fn row(work: &str, (ours, theirs): (Duration, Duration), beside: &str, targe
     let ratio = ours.as_secs_f64() / theirs.as_secs_f64();
     let ratio = if ratio < 0.2 { format!("1/{:.0}", 1.0 / ratio) } else { format!("{ratio:.2}x") };
     println!("| {work} | {} | {beside}: {} | {ratio} | {target} |", shown(ours), shown(theirs));
+}
+
+/// One feature on a small home and on one a hundred times its size.
+pub fn growth_row(work: &str, mut on: impl FnMut(&str) -> Duration) {
+    let small = on("small");
+    row(&format!("{work}, `tenfold`"), (on("tenfold"), small), "`small`", "");
+}
+
+/// The share of one core that a process takes while `work` runs.
+pub fn cpu_row(name: &str, pid: u32, work: impl FnOnce()) {
+    let process = procfs::process::Process::new(pid.cast_signed()).unwrap();
+    let ticks = || process.stat().map(|stat| stat.utime + stat.stime).unwrap();
+    let (began, before) = (Instant::now(), ticks());
+    work();
+    let seconds = (ticks() - before) as f64 / procfs::ticks_per_second() as f64;
+    println!("| {name} | {:.2}% of a core | | | |", seconds / began.elapsed().as_secs_f64() * 100.0);
 }
 
 pub fn memory_row(work: &str, megabytes: u64) {

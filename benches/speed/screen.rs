@@ -1,13 +1,15 @@
 //! The dashboard, timed from outside through a pseudo-terminal.
 
 use std::{
+    fs::File,
     thread::sleep,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use crate::{
+    floor,
     homes::Homes,
-    measure::{ROUNDS, Subject, median, memory_row, row},
+    measure::{ROUNDS, Subject, cpu_row, growth_row, median, memory_row, row},
     peers,
     support::terminal::Terminal,
 };
@@ -24,7 +26,7 @@ fn settled(subject: &Subject<'_>) -> Terminal {
 }
 
 /// From `began` to the end of the first frame whose text passes.
-fn until_frame(terminal: &Terminal, began: Instant, passes: fn(&str) -> bool) -> Duration {
+fn until_frame(terminal: &Terminal, began: Instant, passes: impl Fn(&str) -> bool) -> Duration {
     let mut frames =
         std::iter::repeat_with(|| terminal.frames.recv_timeout(Duration::from_secs(60)).unwrap());
     let first = frames.find(|_| passes(&terminal.text())).unwrap();
@@ -94,27 +96,59 @@ pub fn transcript(homes: &Homes) {
     row("transcript on screen, `giant`", (giant, usual), "a log of 7 MB", "");
 }
 
-pub fn memory_and_idling(homes: &Homes) {
-    for name in ["usual", "many", "giant"] {
-        let home = homes.get(name);
-        let subject = Subject::on(&home);
-        let cold_and_warm = [(); 2].map(|()| {
+/// From the key that asks for something to the frame that shows it.
+pub fn features(homes: &Homes) {
+    // What is pressed before, the timed keys, the words awaited, and the keys that lead back.
+    let features = [
+        ("sorting", "", "S", "ACTIVE", ""),
+        ("grouping", "", "b", "VERDICT", ""),
+        ("review of all that are ready", "a", "r", "Review", "\x1b"),
+        ("moving in that review", "ar", "j", "Review", ""),
+        ("brief of a long session", "sGkkk\rg", "t", "Goal", "\x1b"),
+        ("`text:` search", "/text:nowhere-to-be-found", "\r", " 0 of ", "/x"),
+    ];
+    for (work, before, keys, words, back) in features {
+        growth_row(&format!("dashboard: {work}"), |name| {
+            let home = homes.get(name);
+            let subject = Subject::on(&home);
             let mut terminal = settled(&subject);
-            terminal.press("G/e\r\r").stops_showing("VERDICT").press("\x02\x02\x02g");
-            sleep(Duration::from_secs(1));
-            (process(&terminal).status().unwrap().vmhwm.unwrap() / 1024, terminal)
+            terminal.press(before);
+            let once = |_| {
+                sleep(Duration::from_millis(200));
+                terminal.frames.try_iter().for_each(drop);
+                let began = Instant::now();
+                let took = until_frame(terminal.press(keys), began, |text| text.contains(words));
+                terminal.press(back);
+                took
+            };
+            median((0..ROUNDS).map(once).collect())
         });
-        memory_row(&format!("dashboard, `{name}`"), cold_and_warm.iter().map(|run| run.0).max().unwrap());
-        if name == "many" {
-            let ticks = || process(&cold_and_warm[1].1).stat().map(|stat| stat.utime + stat.stime).unwrap();
-            let before = ticks();
-            sleep(Duration::from_secs(30));
-            let share = (ticks() - before) as f64 / procfs::ticks_per_second() as f64 / 30.0;
-            println!("| idle dashboard for 30 s, `many` | {:.2}% of a core | | | |", share * 100.0);
-        }
     }
 }
 
-fn process(terminal: &Terminal) -> procfs::process::Process {
-    procfs::process::Process::new(terminal.pid().cast_signed()).unwrap()
+pub fn memory_and_idling(homes: &Homes) {
+    for name in ["usual", "tenfold", "many", "giant"] {
+        let home = homes.get(name);
+        let (subject, log) = (Subject::on(&home), floor::logs(&home.join("sessions")).remove(0).0);
+        // As often as DSH writes to the log of a session that is at work.
+        let stream = |seconds: u32| {
+            for _ in 0..seconds * 5 {
+                File::open(&log).unwrap().set_modified(SystemTime::now()).unwrap();
+                sleep(Duration::from_millis(200));
+            }
+        };
+        let cold_and_warm = [(); 2].map(|()| {
+            let mut terminal = settled(&subject);
+            terminal.press("G/e\r\r").stops_showing("VERDICT").press("\x02\x02\x02g");
+            stream(1);
+            let status = procfs::process::Process::new(terminal.pid().cast_signed()).unwrap().status();
+            (status.unwrap().vmhwm.unwrap() / 1024, terminal)
+        });
+        memory_row(&format!("dashboard, `{name}`"), cold_and_warm.iter().map(|run| run.0).max().unwrap());
+        if name == "many" {
+            let pid = cold_and_warm[1].1.pid();
+            cpu_row("dashboard while a log changes five times a second, `many`", pid, || stream(10));
+            cpu_row("idle dashboard for 30 s, `many`", pid, || sleep(Duration::from_secs(30)));
+        }
+    }
 }
