@@ -18,7 +18,7 @@ use super::{Client, Login};
 use crate::{
     Error, Result,
     platform::{self, Signal},
-    session::{Session, Verdict, text},
+    session::{Session, text},
     state::{Setup, files},
 };
 
@@ -144,20 +144,23 @@ fn launch(setup: &Setup, output: &File) -> Result<()> {
     files::write_json(&pid_file(setup), &pid)
 }
 
+/// The sessions that a host has loaded. Where the system does not say who holds one, it may be the host.
+pub fn loaded_in(host: u32, sessions: &[Session]) -> Vec<&Session> {
+    let family = platform::family(host);
+    sessions.iter().filter(|it| it.holder.is_some_and(|pid| pid == 0 || family.contains(&pid))).collect()
+}
+
 /// Ends our host, unless it is at work. False if there was none.
 pub async fn stop(setup: &Setup, sessions: &[Session], force: bool) -> Result<bool> {
     let Some(pid) = pid(setup) else { return Ok(false) };
-    let family = platform::family(pid);
-    let loaded =
-        || sessions.iter().filter(|it| it.holder.is_some_and(|pid| pid == 0 || family.contains(&pid)));
-    let running =
-        loaded().filter(|session| matches!(session.verdict(), Verdict::Running | Verdict::Paused)).count();
+    let loaded = loaded_in(pid, sessions);
+    let running = loaded.iter().filter(|session| session.is_at_work()).count();
     if running > 0 && !force {
         return Err(error!("host-busy", n = running));
     }
     files::write(&stopped_file(setup), b"")?;
     // On SIGTERM DSH throws queued prompts away. A kill keeps them.
-    if loaded().all(|session| session.work.waiting.is_empty()) {
+    if loaded.iter().all(|session| session.work.waiting.is_empty()) {
         platform::signal_group(pid, Signal::TERM);
         if has_gone(setup).await {
             return Ok(true);

@@ -3,8 +3,7 @@
 use super::Diagnosis;
 use crate::{
     host::{self, Found, own},
-    platform,
-    session::{Session, Verdict},
+    session::Session,
     state::Setup,
 };
 
@@ -29,9 +28,9 @@ pub async fn restart_for(setup: &Setup, diagnoses: &[Diagnosis], sessions: &[Ses
     if needing.is_empty() || !(needing.iter().any(|it| it.is_live()) || is_host_up(setup, sessions).await) {
         return Restart::NotNeeded;
     }
-    let ours = own::pid(setup).map(platform::family).unwrap_or_default();
-    let is_ours = |session: &Session| session.holder.is_some_and(|pid| pid == 0 || ours.contains(&pid));
-    let is_busy = |it: &Session| is_ours(it) && matches!(it.verdict(), Verdict::Running | Verdict::Paused);
-    let helps = !ours.is_empty() && needing.iter().any(|it| !it.is_live() || is_ours(it));
-    if helps && !sessions.iter().any(is_busy) { Restart::Offer } else { Restart::ByUser }
+    let Some(loaded) = own::pid(setup).map(|host| own::loaded_in(host, sessions)) else {
+        return Restart::ByUser;
+    };
+    let helps = needing.iter().any(|it| !it.is_live() || loaded.iter().any(|ours| ours.path == it.path));
+    if helps && !loaded.iter().any(|it| it.is_at_work()) { Restart::Offer } else { Restart::ByUser }
 }

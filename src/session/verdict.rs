@@ -85,6 +85,11 @@ impl Session {
         }
     }
 
+    /// Whether stopping a host that has it loaded would cut something off.
+    pub fn is_at_work(&self) -> bool {
+        matches!(self.verdict(), Verdict::Running | Verdict::Paused)
+    }
+
     pub fn is_revivable(&self) -> bool {
         let verdict = self.verdict();
         verdict.is_revivable() || (verdict == Verdict::Completed && self.work.has_loose_end())
