@@ -7,7 +7,7 @@ use std::{
 
 use tokio::{
     sync::mpsc::UnboundedSender,
-    time::{Instant, sleep, timeout_at},
+    time::{Instant, sleep, timeout, timeout_at},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -74,7 +74,6 @@ impl Attempt {
                 }
                 return Ran::Lost(self.tracker);
             }
-
             Err(error) if error.is("stopped") => Outcome::Unsent(error),
             Err(error) => Outcome::refused(error),
         };
@@ -295,6 +294,14 @@ impl Attempt {
     async fn follow(&mut self, mut following: Following) -> Result<Outcome> {
         loop {
             let Some(tracker) = &mut self.tracker else { return Err(self.client.lost()) };
+            if tracker.is_removed() {
+                if let Ok(live) = timeout(IN_FLIGHT, following.next()).await {
+                    tracker.see(live?, &mut |_| {});
+                }
+                if tracker.is_removed() {
+                    return Err(error!("discarded"));
+                }
+            }
             let Some(live) = self.shared.leave.run_until_cancelled(following.next()).await else {
                 return Ok(if tracker.answered { Outcome::Answering } else { Outcome::Sent });
             };
@@ -310,7 +317,6 @@ impl Attempt {
             }
             match end {
                 Some(End::Turn(ending)) => return Ok(Outcome::Ended(ending)),
-                Some(End::Discarded) => return Err(error!("discarded")),
                 Some(End::Restarted) => return Err(self.start_over()),
                 None if answered && !self.shared.follow_to_end => return Ok(Outcome::Answering),
                 None => {}

@@ -13,15 +13,18 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Whereabouts {
     Unseen,
-    Inbox { steers: bool, index: usize },
+    Inbox {
+        steers: bool,
+        index: usize,
+    },
     Taken,
+    /// Deleted, unless it comes straight back: that is how DSH moves a prompt that the user steers in.
+    Removed,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum End {
     Turn(Ending),
-    /// Someone removed the prompt from the inbox.
-    Discarded,
     /// Another host has restored the session since, so the one that had the prompt died.
     Restarted,
 }
@@ -63,6 +66,10 @@ impl Tracker {
 
     pub fn has_arrived(&self) -> bool {
         self.whereabouts != Whereabouts::Unseen
+    }
+
+    pub fn is_removed(&self) -> bool {
+        self.whereabouts == Whereabouts::Removed
     }
 
     pub fn see(&mut self, live: Live, tell: &mut impl FnMut(Update)) {
@@ -164,7 +171,7 @@ impl Tracker {
                 let index = index - splice.removed_count + splice.inserted.len();
                 self.whereabouts = Whereabouts::Inbox { steers, index };
             } else if splice.cancels() {
-                self.end = Some(End::Discarded);
+                self.whereabouts = Whereabouts::Removed;
             } else {
                 (self.whereabouts, self.in_our_turn) = (Whereabouts::Taken, true);
             }

@@ -151,3 +151,23 @@ fn editing_a_waiting_prompt_between_two_crashes_does_not_reuse_a_request() {
     lab.run(&["revive", &id, "--wait"]).exits(0);
     assert_eq!(prompts_seen(&lab, &id), ["First", "Continue", "Second", "Continue", "Edited"]);
 }
+
+#[test]
+fn a_message_that_the_user_steers_in_is_followed_and_one_that_they_delete_is_not() {
+    let lab = Lab::new().unwrap();
+    let host = lab.start_host().unwrap();
+    host.client.login.save(&lab.setup).unwrap();
+    for (action, exit, words) in [("steer", 0, "completed"), ("remove", 1, "removed")] {
+        let id = lab.create(&host, "shop", "minimal", None).unwrap();
+        lab.prompt(&host, &id, "First", vec![dsh_revive::lab::Reply::say("Slowly.").after(6000)]).unwrap();
+        lab.wait_for(&id, |it| it.verdict() == Verdict::Running).unwrap();
+        let sent = std::thread::scope(|scope| {
+            let sending = scope.spawn(|| lab.run(&["send", &id, "Second", "--wait"]));
+            let item = lab.wait_for(&id, |it| !it.work.waiting.is_empty()).unwrap().work.waiting.remove(0).id;
+            let change = serde_json::json!({"sessionId": id, "itemId": item, "action": {"kind": action}});
+            lab.block_on(host.client.request("session/updateQueue", change)).unwrap();
+            sending.join().unwrap()
+        });
+        sent.exits(exit).says(words);
+    }
+}
