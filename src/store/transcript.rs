@@ -83,14 +83,23 @@ pub trait Transcript {
         Ok(page)
     }
 
+    /// Visits what the user and the model said. A source that can pass over the rest unread should.
+    fn each_message(
+        &mut self,
+        progress: &Progress,
+        visit: &mut dyn FnMut(Entry) -> ControlFlow<()>,
+    ) -> io::Result<()> {
+        self.each_entry(Place::default(), progress, &mut |_, entry| {
+            if entry.is_message() { visit(entry) } else { ControlFlow::Continue(()) }
+        })
+    }
+
     /// Whether each of these lower-case phrases is in some message.
     fn mentions(&mut self, phrases: &[String], progress: &Progress) -> io::Result<bool> {
         let mut missing: Vec<&String> = phrases.iter().collect();
-        self.each_entry(Place::default(), progress, &mut |_, entry| {
-            if entry.is_message() {
-                let text = entry.text.to_lowercase();
-                missing.retain(|phrase| !text.contains(*phrase));
-            }
+        self.each_message(progress, &mut |entry| {
+            let text = entry.text.to_lowercase();
+            missing.retain(|phrase| !text.contains(*phrase));
             if missing.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
         Ok(missing.is_empty())

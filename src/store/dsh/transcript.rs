@@ -2,7 +2,10 @@
 
 use std::{fs::File, io, ops::ControlFlow, path::Path};
 
-use super::{entries, layout, row::Row};
+use super::{
+    entries, layout,
+    row::{Row, Type},
+};
 use crate::{
     platform,
     session::Entry,
@@ -68,6 +71,19 @@ impl Transcript for DshTranscript {
         self.each_row(from.offset, progress, |place, row| {
             let wanted = if place >= from { entries(row) } else { Vec::new() };
             wanted.into_iter().try_for_each(|entry| visit(place, entry))
+        })
+    }
+
+    fn each_message(
+        &mut self,
+        progress: &Progress,
+        visit: &mut dyn FnMut(Entry) -> ControlFlow<()>,
+    ) -> io::Result<()> {
+        self.each_row(0, progress, |_, row| match row.r#type {
+            Type::UserMessage | Type::AssistantMessage => {
+                entries(row).into_iter().filter(Entry::is_message).try_for_each(&mut *visit)
+            }
+            _ => ControlFlow::Continue(()),
         })
     }
 
