@@ -5,6 +5,8 @@ mod support;
 
 mod brief;
 mod histories;
+#[cfg(target_os = "linux")]
+mod opened_files;
 mod project;
 mod reading;
 mod real_backend;
