@@ -13,7 +13,7 @@ use tokio::{
 };
 use tokio_tungstenite::{
     MaybeTlsStream, WebSocketStream,
-    tungstenite::{Message, client::IntoClientRequest, protocol::WebSocketConfig},
+    tungstenite::{self, Message, client::IntoClientRequest, protocol::WebSocketConfig},
 };
 
 use super::{
@@ -56,8 +56,12 @@ impl Mux {
             .max_frame_size(Some(LARGEST_REPLY))
             .max_message_size(Some(LARGEST_REPLY));
         let connecting = tokio_tungstenite::connect_async_with_config(request, Some(limits), true);
-        let Ok(Ok((socket, _))) = timeout(GREETING_TIMEOUT, connecting).await else {
-            return Err(client.lost());
+        let socket = match timeout(GREETING_TIMEOUT, connecting).await {
+            Ok(Ok((socket, _))) => socket,
+            Ok(Err(tungstenite::Error::Http(reply))) if reply.status().is_success() => {
+                return Err(client.nonsense());
+            }
+            _ => return Err(client.lost()),
         };
         let (orders, taken) = unbounded_channel();
         tokio::spawn(pump(socket, taken));

@@ -31,7 +31,7 @@ fn outside_quotes(brief: &str) -> String {
 
 #[test]
 fn no_session_breaks_the_budget_or_gets_out_of_its_quotes() {
-    const PIECES: [&str; 16] = [
+    const PIECES: [&str; 17] = [
         "LOOSE ",
         "never do that. ",
         "\n",
@@ -44,6 +44,7 @@ fn no_session_breaks_the_budget_or_gets_out_of_its_quotes() {
         "🚨",
         "\u{1b}[2J",
         "\u{0}",
+        "\u{202e}",
         "error: ",
         "a1B2c3D4",
         "    ",
@@ -73,7 +74,7 @@ fn no_session_breaks_the_budget_or_gets_out_of_its_quotes() {
             );
             assert!(brief.title.len() <= 80);
             assert_has(&outside_quotes(&brief.text), &[], &["LOOSE", "<b>"]);
-            assert_has(&brief.text, &[], &["\u{1b}", "\u{0}", "\r"]);
+            assert_has(&brief.text, &[], &["\u{1b}", "\u{0}", "\u{202e}", "\r"]);
         }
     }
 }

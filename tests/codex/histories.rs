@@ -156,7 +156,7 @@ fn pages_from_either_end_make_up_the_whole_transcript() {
 }
 
 #[test]
-fn a_preview_has_the_goal() {
+fn the_goal_is_the_first_request() {
     let home = Home::new();
     let asked = "# Context from my IDE setup:\nOpen tabs: a.rs\n## My request for Codex:\nPort the parser";
     Rollout::new("s", home.user())

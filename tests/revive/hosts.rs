@@ -10,7 +10,7 @@ use dsh_revive::{
 };
 use secrecy::ExposeSecret;
 
-use crate::support::{BINARY, Home, Place, Ran, contents, crash, log::Log, start_turn};
+use crate::support::{BINARY, Home, Place, Ran, contents, crash, log::Log, start_turn, terminal::Terminal};
 
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
@@ -99,6 +99,37 @@ fn a_host_without_a_key_and_a_host_of_another_home_are_explained() {
     keyless.exits(1).says("no API key");
 }
 
+/// Gives every request the same reply.
+fn serve(headers: &'static str, body: &'static str) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for mut socket in listener.incoming().flatten() {
+            let _ = std::io::Read::read(&mut socket, &mut [0; 4096]);
+            let length = body.len();
+            let _ = write!(
+                socket,
+                "HTTP/1.1 200 OK\r\n{headers}connection: close\r\ncontent-length: {length}\r\n\r\n{body}"
+            );
+        }
+    });
+    port
+}
+
+#[test]
+fn a_server_that_logs_us_in_and_then_answers_nonsense_is_named_and_revives_nothing() {
+    for body in ["", "\x1b[2J<html>", r#"{"result": {"value": [7]}}"#] {
+        let home = Home::new();
+        Log::new("killed").ask("Go").save(&home);
+        let url = format!("http://127.0.0.1:{}/?token=x", serve("set-cookie: dsh-auth-x=y\r\n", body));
+        let mut binary = home.binary();
+        binary.env("DSH_REVIVE_URL", url);
+        Terminal::run(&binary, 100, 24).shows("host trouble").press("H").shows("does not speak as DSH");
+        Ran::from(binary.args(["revive", "killed"]).output().unwrap()).exits(2).says("does not speak as DSH");
+        assert_eq!(home.run(&["history", "--json"]).json()["records"], serde_json::json!([]));
+    }
+}
+
 #[test]
 fn a_server_that_is_not_dsh_and_a_missing_dsh_are_named() {
     let home = Home::new();
@@ -106,14 +137,7 @@ fn a_server_that_is_not_dsh_and_a_missing_dsh_are_named() {
     home.run(&["revive", "killed"]).exits(2).says("DSH_REVIVE_DSH");
     home.run(&["host", "connect", "hello"]).exits(2).says("not a launch URL");
 
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    std::thread::spawn(move || {
-        for mut socket in listener.incoming().flatten().take(8) {
-            let _ = std::io::Read::read(&mut socket, &mut [0; 4096]);
-            let _ = socket.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nhi");
-        }
-    });
+    let port = serve("", "hi");
     home.run(&["host", "connect", &format!("http://127.0.0.1:{port}/?token=x")])
         .exits(2)
         .says("does not speak as DSH");

@@ -45,13 +45,16 @@ impl Link {
         loop {
             let held_by = holders.borrow_and_update().clone();
             let state = match host::find(&setup, &held_by).await {
-                Ok(Found::Host(client)) => {
-                    let _ = self.serve(&setup, &post, client).await;
-                    self.client.send_replace(None);
-                    told = HostState::Looking;
-                    sleep(POLL_WHILE_STARTING).await;
-                    continue;
-                }
+                Ok(Found::Host(client)) => match Mux::connect(&client).await {
+                    Ok(mux) => {
+                        self.serve(&setup, &post, client, &mux).await;
+                        self.client.send_replace(None);
+                        told = HostState::Looking;
+                        sleep(POLL_WHILE_STARTING).await;
+                        continue;
+                    }
+                    Err(error) => HostState::Trouble(error),
+                },
                 Ok(Found::NeedsLogin(_)) => HostState::NeedsLogin,
                 Ok(Found::Nothing) if host::own::pid(&setup).is_some() => HostState::Starting,
                 Ok(Found::Nothing) => HostState::Down,
@@ -71,8 +74,7 @@ impl Link {
     }
 
     /// Returns when the host has gone.
-    async fn serve(&self, setup: &Setup, post: &Post, client: Client) -> Result<()> {
-        let mux = Mux::connect(&client).await?;
+    async fn serve(&self, setup: &Setup, post: &Post, client: Client, mux: &Mux) {
         if let Err(error) = host::own::adopt(setup, &client).and(model_choice::recover(setup, &client).await)
         {
             post.send(Message::Done(Err(error)));
@@ -81,10 +83,9 @@ impl Link {
             (client.address(), host::own::pid(setup).is_some(), client.catalog().await.ok());
         self.client.send_replace(Some(client));
         post.send(Message::Host(HostState::Up { address, ours, catalog }));
-        let mut asks = Asks::listen(&mux);
+        let mut asks = Asks::listen(mux);
         while let Ok(event) = asks.next().await {
             post.send(Message::Ask(event));
         }
-        Ok(())
     }
 }
