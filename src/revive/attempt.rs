@@ -165,6 +165,10 @@ impl Attempt {
         let earlier = history.in_doubt(&session).filter(|_| !is_message).cloned();
         if let Some(parent) = self.item.through() {
             self.client.restore(parent).await?;
+        } else if earlier.is_some() {
+            // That prompt may be waiting in the host for the session to load, and DSH would run a
+            // repeat that waited beside it. This call waits for the same, and so comes out behind it.
+            self.client.restore(&session.id).await?;
         }
         // Migration numbers a log afresh, so an old log's seqs mean nothing to the host.
         let from_disk = session.format == CURRENT_FORMAT && !is_message;
@@ -178,8 +182,7 @@ impl Attempt {
         let queued =
             session.work.waiting.iter().filter(|it| from_disk && !it.steers && !it.taken_out).count();
         let mut tracker = Tracker::new(request_id, from, queued);
-        let is_recent =
-            earlier.as_ref().is_some_and(|it| time::now() - it.at < 5 * time::MINUTE) && session.is_live();
+        let is_recent = earlier.as_ref().is_some_and(|it| time::now() - it.at < 5 * time::MINUTE);
         let patience = if is_recent { IN_FLIGHT } else { Duration::ZERO };
         let others_spoke = await_arrival(&mut tracker, &mut following, patience).await?;
         if !tracker.has_arrived() && !is_message && (is_busy || others_spoke) {

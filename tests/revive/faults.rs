@@ -4,13 +4,16 @@ use std::{
     io,
     net::{Shutdown, TcpListener, TcpStream},
     process::Stdio,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     thread::sleep,
     time::Duration,
 };
 
 use dsh_revive::{
-    lab::{Lab, Reply, wait_until},
+    lab::{Lab, LabHost, Reply, wait_until},
     platform::{self, Signal},
     session::{Role, Session, Verdict},
     store::{
@@ -119,12 +122,16 @@ fn a_batch_carries_on_when_its_host_is_back() {
     assert_all_done_once(&lab, 3);
 }
 
-/// Passes bytes between us and the real host. It swallows the reply to the first prompt, and
-/// gives the sockets, so that the test can cut them.
-fn unreliable_link(host_port: u16) -> (u16, Arc<Mutex<Vec<TcpStream>>>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+/// Connects us to the real host through a link that passes bytes, and gives our ends of it, to be cut.
+/// `meddle` sees each thing that we send, with our socket and the host's, and says whether to pass it on.
+fn connect_through_link(
+    lab: &Lab,
+    host: &LabHost,
+    meddle: impl Fn(&str, &TcpStream, &TcpStream) -> bool + Send + Sync + 'static,
+) -> Arc<Mutex<Vec<TcpStream>>> {
+    let (listener, host_port) = (TcpListener::bind("127.0.0.1:0").unwrap(), host.client.port());
     let (port, sockets) = (listener.local_addr().unwrap().port(), Arc::new(Mutex::new(Vec::new())));
-    let (kept, once) = (sockets.clone(), Arc::new(std::sync::Once::new()));
+    let (kept, meddle) = (sockets.clone(), Arc::new(meddle));
     std::thread::spawn(move || {
         for mut ours in listener.incoming().flatten() {
             let Ok(mut hosts) = TcpStream::connect(("127.0.0.1", host_port)) else { return };
@@ -133,34 +140,63 @@ fn unreliable_link(host_port: u16) -> (u16, Arc<Mutex<Vec<TcpStream>>>) {
             std::thread::spawn(move || {
                 io::copy(&mut back_from, &mut back_to).and_then(|_| back_to.shutdown(Shutdown::Both))
             });
-            let once = once.clone();
+            let meddle = meddle.clone();
             std::thread::spawn(move || {
                 let mut bytes = [0; 1 << 16];
                 while let Ok(read @ 1..) = io::Read::read(&mut ours, &mut bytes) {
-                    if String::from_utf8_lossy(&bytes[..read]).contains("\"session/prompt\"") {
-                        once.call_once(|| ours.shutdown(Shutdown::Both).unwrap());
+                    if meddle(&String::from_utf8_lossy(&bytes[..read]), &ours, &hosts) {
+                        let _ = io::Write::write_all(&mut hosts, &bytes[..read]);
                     }
-                    let _ = io::Write::write_all(&mut hosts, &bytes[..read]);
                 }
                 sleep(Duration::from_secs(3));
             });
         }
     });
-    (port, sockets)
+    let url = host.launch_url().replace(&host_port.to_string(), &port.to_string());
+    lab.run(&["host", "connect", &url]).exits(0);
+    sockets
+}
+
+const PROMPT: &str = "\"session/prompt\"";
+
+/// DSH keeps a prompt for a cold session until it has restored it, along with every other call that
+/// needs the session, and does not see that two such prompts are the same. The link stands for a slow restore.
+#[test]
+fn a_prompt_that_is_still_on_its_way_behind_a_slow_restore_is_not_sent_again() {
+    let lab = Lab::new().unwrap();
+    let id = &crash(&lab, 1)[0];
+    let (prompts, held) = (Arc::new(AtomicUsize::new(0)), Mutex::new(None::<(String, TcpStream)>));
+    let counted = prompts.clone();
+    connect_through_link(&lab, &lab.start_host().unwrap(), move |sent, ours, hosts| {
+        let mut held = held.lock().unwrap();
+        if sent.contains(PROMPT) && counted.fetch_add(1, Relaxed) == 0 {
+            *held = Some((sent.to_owned(), hosts.try_clone().unwrap()));
+            ours.shutdown(Shutdown::Both).unwrap();
+            return false;
+        }
+        if let Some((prompt, mut socket)) =
+            held.take_if(|_| sent.contains(PROMPT) || sent.contains("commands/list"))
+        {
+            io::Write::write_all(&mut socket, prompt.as_bytes()).unwrap();
+        }
+        true
+    });
+    lab.run(&["revive", id, "--wait"]).exits(0).says("completed");
+    assert_eq!(prompts.load(Relaxed), 1);
+    assert_eq!(prompts_seen(&lab, id), ["Task number 0", "Continue"]);
 }
 
 #[test]
 fn a_lost_reply_and_cut_streams_leave_no_gap_and_no_repeat() {
     let lab = Lab::new().unwrap();
     let id = &crash(&lab, 1)[0];
-    let host = lab.start_host().unwrap();
-    let (port, sockets) = unreliable_link(host.client.port());
-    lab.run(&[
-        "host",
-        "connect",
-        &host.launch_url().replace(&host.client.port().to_string(), &port.to_string()),
-    ])
-    .exits(0);
+    let once = std::sync::Once::new();
+    let sockets = connect_through_link(&lab, &lab.start_host().unwrap(), move |sent, ours, _| {
+        if sent.contains(PROMPT) {
+            once.call_once(|| ours.shutdown(Shutdown::Both).unwrap());
+        }
+        true
+    });
     let step = |n| {
         Reply::say(&format!("Step {n} of the work"))
             .call("no_such_tool", serde_json::json!({"step": n}))
@@ -182,8 +218,8 @@ fn a_lost_reply_and_cut_streams_leave_no_gap_and_no_repeat() {
         .collect();
     let expected: Vec<_> =
         (1..=5).map(|n| format!("Step {n} of the work")).chain(["Done.".to_owned()]).collect();
-    assert_eq!(said, expected);
     assert_eq!(prompts_seen(&lab, id), ["Task number 0", "Continue"]);
+    assert_eq!(said, expected);
 }
 
 #[test]
