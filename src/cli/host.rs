@@ -56,7 +56,10 @@ pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
             let stopped = host::own::stop(&setup, &sessions, force).await?;
             match host::find(&setup, &[]).await? {
                 Found::Host(_) | Found::NeedsLogin(_) if !stopped => return Err(error!("not-our-host")),
-                _ if stopped && !json => return output::line(say!("host.stopped")).map(|()| Exit::Done),
+                Found::Nothing if stopped && !json => {
+                    return output::line(say!("host.stopped")).map(|()| Exit::Done);
+                }
+                another if stopped && !json => output::line(say!("host.another-is-up")).map(|()| another)?,
                 found => found,
             }
         }
@@ -87,7 +90,10 @@ fn read_url(setup: &Setup) -> Result<String> {
 }
 
 fn report(setup: &Setup, found: Found, json: bool) -> Result<Exit> {
-    let pid = host::own::pid(setup);
+    let pid = match &found {
+        Found::Host(client) => host::own::pid_behind(setup, client),
+        _ => host::own::pid(setup),
+    };
     let (state, address) = match &found {
         Found::Host(client) => ("connected", Some(client.address())),
         Found::NeedsLogin(port) => ("needs-login", port.map(|port| format!("127.0.0.1:{port}"))),

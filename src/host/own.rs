@@ -48,6 +48,12 @@ pub fn pid(setup: &Setup) -> Option<u32> {
     files::read_json(&pid_file(setup)).filter(|_| is_up(setup))
 }
 
+/// The same, if it is the one that this client talks to.
+pub fn pid_behind(setup: &Setup, client: &Client) -> Option<u32> {
+    let listens = |pid| platform::listening_ports(pid).is_none_or(|ports| ports.contains(&client.port()));
+    pid(setup).filter(|pid| platform::family(*pid).into_iter().any(listens))
+}
+
 /// Whether `host stop` was the last word.
 pub fn was_stopped(setup: &Setup) -> bool {
     stopped_file(setup).exists()

@@ -13,6 +13,8 @@ use procfs::{
     process::{FDTarget, Process},
 };
 
+use super::Running;
+
 /// The exclusive `flock`s held at one moment. Probing a lock could make DSH fail to take it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Locks {
@@ -43,23 +45,42 @@ impl Locks {
 }
 
 fn has_open(pid: u32, file: &fs::Metadata) -> bool {
-    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
-    descriptors
+    entries(format!("/proc/{pid}/fd"))
         .filter_map(|descriptor| fs::metadata(descriptor.path()).ok())
         .any(|open| (open.dev(), open.ino()) == (file.dev(), file.ino()))
 }
 
+fn entries(folder: String) -> impl Iterator<Item = fs::DirEntry> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+fn pids() -> impl Iterator<Item = u32> {
+    entries("/proc".to_owned()).filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
+/// Our user's processes that were given this argument.
+pub fn processes_given(argument: &str) -> Vec<Running> {
+    let has_argument = |pid: &u32| {
+        let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+        line.split(|byte| *byte == 0).any(|word| word == argument.as_bytes())
+    };
+    let describe = |pid: u32| {
+        let process = Process::new(pid.cast_signed()).ok()?;
+        let (arguments, directory) = (process.cmdline().ok()?, process.cwd().ok()?);
+        Some(Running { pid, arguments, directory, variables: process.environ().ok()? })
+    };
+    pids().filter(has_argument).filter_map(describe).collect()
+}
+
 /// The files that are open in processes whose name starts so, each with the process.
 pub fn files_open_in(program: &str) -> Vec<(u32, PathBuf)> {
-    let entries = |folder: String| fs::read_dir(folder).into_iter().flatten().flatten();
     let is_program = |pid: &u32| {
         fs::read(format!("/proc/{pid}/comm")).is_ok_and(|name| name.starts_with(program.as_bytes()))
     };
-    let pids = entries("/proc".to_owned()).filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     let open_in = |pid: u32| {
         entries(format!("/proc/{pid}/fd")).filter_map(move |fd| Some((pid, fs::read_link(fd.path()).ok()?)))
     };
-    pids.filter(is_program).flat_map(open_in).collect()
+    pids().filter(is_program).flat_map(open_in).collect()
 }
 
 /// A path that exists for as long as a process does.

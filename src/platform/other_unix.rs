@@ -48,6 +48,10 @@ pub fn files_open_in(program: &str) -> Vec<(u32, PathBuf)> {
     files
 }
 
+pub fn processes_given(_argument: &str) -> Vec<super::Running> {
+    Vec::new()
+}
+
 pub fn process_file(_pid: u32) -> Option<PathBuf> {
     None
 }

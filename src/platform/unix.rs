@@ -1,16 +1,25 @@
 //! Starting and signalling processes, and opening files that may be anything.
 
 use std::{
+    collections::HashMap,
+    ffi::OsString,
     fs::{File, OpenOptions},
     io,
     os::unix::fs::OpenOptionsExt,
-    path::Path,
+    path::{Path, PathBuf},
     process::Command,
 };
 
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessSession};
 pub use rustix::process::Signal;
 use rustix::{fs::OFlags, process::Pid};
+
+pub struct Running {
+    pub pid: u32,
+    pub arguments: Vec<String>,
+    pub directory: PathBuf,
+    pub variables: HashMap<OsString, OsString>,
+}
 
 /// Starts a program in a session of its own, so that it outlives us and our terminal.
 pub fn spawn_detached(command: Command) -> io::Result<Box<dyn ChildWrapper>> {

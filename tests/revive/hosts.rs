@@ -19,14 +19,13 @@ fn a_host_that_we_cannot_log_in_to_is_asked_for_and_never_rivalled() {
     let ids = crash(&lab, 2);
     let host = lab.start_host().unwrap();
     let port = host.client.port();
-    let on_its_port: Ran = lab
-        .binary()
-        .env("DSH_REVIVE_PORT", port.to_string())
-        .args(["revive", &ids[0]])
-        .output()
-        .unwrap()
-        .into();
-    on_its_port.exits(2).says("host connect");
+    // It holds no lock yet. A stranger to its home knows it only by the port that both would use.
+    lab.run(&["revive", &ids[0]]).exits(2).says("host connect").says(&format!("127.0.0.1:{port}"));
+    let stranger = Home::new();
+    assert_eq!(stranger.run(&["host", "status", "--json"]).json()["state"], "down");
+    let mut on_its_port = stranger.binary();
+    on_its_port.env("DSH_REVIVE_PORT", port.to_string()).args(["host", "start"]);
+    Ran::from(on_its_port.output().unwrap()).exits(2).says("host connect");
     lab.block_on(host.client.restore(&ids[1])).unwrap();
     lab.run(&["revive", &ids[0]]).exits(2).says(&format!("127.0.0.1:{port}"));
     assert_eq!(lab.run(&["host", "status", "--json"]).json()["state"], "needs-login");
@@ -42,6 +41,16 @@ fn a_host_that_we_cannot_log_in_to_is_asked_for_and_never_rivalled() {
     lab.start_host_with(|setup| setup.config.port = port).unwrap();
     lab.run(&["revive", "--all", "--yes", "--wait"]).exits(0).says("2 revived");
     assert_eq!(lab.run(&["host", "status", "--json"]).json()["started_by_us"], false);
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
+fn the_users_host_is_not_taken_for_ours_when_both_are_up() {
+    let lab = Lab::new().unwrap();
+    assert_eq!(lab.run(&["host", "start", "--json"]).exits(0).json()["started_by_us"], true);
+    let theirs = lab.start_host().unwrap();
+    assert_eq!(lab.run(&["host", "connect", theirs.launch_url(), "--json"]).json()["started_by_us"], false);
+    lab.run(&["host", "stop"]).exits(0).says("is stopped").says(&theirs.client.address());
 }
 
 #[test]

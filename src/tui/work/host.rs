@@ -80,7 +80,7 @@ impl Link {
             post.send(Message::Done(Err(error)));
         }
         let (address, ours, catalog) =
-            (client.address(), host::own::pid(setup).is_some(), client.catalog().await.ok());
+            (client.address(), host::own::pid_behind(setup, &client).is_some(), client.catalog().await.ok());
         self.client.send_replace(Some(client));
         post.send(Message::Host(HostState::Up { address, ours, catalog }));
         let mut asks = Asks::listen(mux);
