@@ -1,7 +1,8 @@
 //! What can be done without the plugin: stop the turn, and note what that cut off.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::{
@@ -82,9 +83,18 @@ pub async fn pause(setup: &Setup, session: &Session, mode: Mode) -> Result<Optio
     pause.save(setup, id).map(|()| Some(pause))
 }
 
+#[derive(Deserialize)]
+struct Approval {
+    id: String,
+    #[serde(default)]
+    outcome: String,
+}
+
 #[derive(Default)]
 struct Turn {
     calls: Vec<(Vec<u8>, Call)>,
+    /// The call that each approval is about.
+    approvals: HashMap<String, Vec<u8>>,
     is_stopping: bool,
     ending: Option<Ending>,
 }
@@ -110,6 +120,17 @@ impl Turn {
                 let (name, arguments) = (name.into_string(), arguments.into_string());
                 let call = Call { name, arguments, state: CallState::Interrupted };
                 self.calls.push((peek::call_id(&row)?.into_owned(), call));
+            }
+            Type::ApprovalAsked => {
+                let at = place(&self.calls)?;
+                self.calls[at].1.state = CallState::Held;
+                self.approvals.insert(row.parse_data::<Approval>()?.id, self.calls[at].0.clone());
+            }
+            // The stop decides an approval too, and so does a refusal.
+            Type::ApprovalDecided => {
+                let approval = row.parse_data::<Approval>().filter(|it| it.outcome == "allowed-once")?;
+                let allowed = self.approvals.remove(&approval.id)?;
+                self.calls.iter_mut().find(|(id, _)| *id == allowed)?.1.state = CallState::Interrupted;
             }
             Type::ToolResult => {
                 let at = place(&self.calls)?;

@@ -1,6 +1,13 @@
 //! Pausing by force and cancelling, with the plugin and without.
 
-use dsh_revive::{lab::Reply, session::Verdict};
+use dsh_revive::{
+    host::{
+        Mux,
+        asks::{Answer, AskEvent, Asks},
+    },
+    lab::{Reply, wait_until},
+    session::Verdict,
+};
 
 use crate::{
     rig::{Rig, after_thinking, assert_has, linger, work},
@@ -23,10 +30,27 @@ fn force_and_cancel(rig: &Rig) {
         assert_eq!(prompts[2..], ["Queued"]);
     }
 
+    let mux = rig.lab.block_on(Mux::connect(&rig.host.client)).unwrap();
+    let mut asks = Asks::listen(&mux);
+    for is_allowed in [false, true] {
+        let job = serde_json::json!({"job": "approval", "ms": 60_000});
+        let id = rig.start(vec![Reply::default().call("work_if_allowed", job)]);
+        let mut events = std::iter::repeat_with(|| rig.lab.block_on(asks.next()).unwrap());
+        let ask = events.find_map(|it| if let AskEvent::Asked(ask) = it { Some(ask) } else { None }).unwrap();
+        rig.reaches(&id, Verdict::Running);
+        if is_allowed {
+            rig.lab.block_on(ask.answer(&rig.host.client, Answer::Allow)).unwrap();
+            wait_until("the tool", || rig.trace("approval").pop()).unwrap();
+        }
+        let said = rig.run(&["pause", &id, "--mode", "force"]).exits(0).says("work_if_allowed").stdout;
+        assert_eq!(said.contains("may have done part of its work"), is_allowed, "{said}");
+    }
+
     let id = rig.working("cancelled", 60_000);
     rig.run(&["cancel", &id]).exits(0);
     rig.reaches(&id, Verdict::Aborted);
-    rig.run(&["cancel", &id]).exits(2).says("no turn under way");
+    rig.run(&["cancel", &id]).exits(0).says("no turn under way");
+    assert_eq!(rig.run(&["cancel", &id, "--json"]).exits(0).json()["nothing_to_do"], true);
 
     let id = rig.start(vec![Reply::hang()]);
     rig.run(&["pause", &id, "--mode", "force"]).exits(0);

@@ -50,7 +50,7 @@ fn the_users_patch_file_comes_back_as_it_was() {
         assert_eq!(installed.matches("\r\n").count() > 5, text.contains("\r\n"), "{installed}");
         home.run(&["plugin", "install"]).exits(0);
         assert_eq!(fs::read_to_string(&real).unwrap(), installed);
-        home.run(&["plugin", "remove"]).exits(0).says("not installed");
+        home.run(&["plugin", "remove"]).exits(0).says("is removed");
         assert_eq!(fs::read_to_string(&real).unwrap(), text);
         assert!(patch.is_symlink() && !home.dsh_home().join("dsh-revive").exists());
         assert_eq!(fs::metadata(&real).unwrap().permissions().mode() & 0o777, 0o644);

@@ -29,8 +29,8 @@ fn a_held_tool_is_run_or_skipped_as_the_user_chooses() {
     assert_eq!(rig.trace("rerun"), ["started", "finished"]);
     assert_eq!(rig.request(&id, 2).prompts, ["First"]);
     rig.run(&["history"]).says("pause").says("resume");
-    rig.run(&["resume", &id]).exits(2).says("not paused");
-    rig.run(&["pause", &id]).exits(2).says("no turn under way");
+    rig.run(&["resume", &id]).exits(0).says("not paused");
+    rig.run(&["pause", &id]).exits(0).says("no turn under way");
 
     let id = rig.held(work("skipped", 0).call("work", json!({"job": "next", "ms": 0})));
     rig.run(&["resume", &id, "--skip"]).exits(0);

@@ -1,8 +1,10 @@
-use super::{Exit, Target, report};
+use super::{Exit, Target, report, unless_nothing_to_do};
 use crate::{Result, control, state::Setup};
 
 pub async fn run(setup: &Setup, target: Target, json: bool) -> Result<Exit> {
     let id = target.full_id(setup).await?;
-    let message = control::cancel(setup, &id).await?;
-    report(json, &control::cancelled_json(&id, &message), &message)
+    match control::cancel(setup, &id).await {
+        Ok(message) => report(json, &control::cancelled_json(&id, &message), &message),
+        Err(why) => unless_nothing_to_do(setup, &id, why, json).await,
+    }
 }

@@ -10,7 +10,7 @@ use std::fmt::Display;
 
 use super::{Exit, block_on, output};
 use crate::{
-    Result, control,
+    Error, Result, control,
     state::{Overrides, Setup},
     survey,
 };
@@ -51,6 +51,16 @@ pub fn run(overrides: &Overrides, command: Command, json: bool) -> Result<Exit> 
         Command::State(target) => block_on(state::run(&setup()?, target, json)),
         Command::Plugin(args) => plugin::run(setup, args, json),
     }
+}
+
+/// A session that is already as the user wants it is no failure. They are told how it stands.
+async fn unless_nothing_to_do(setup: &Setup, id: &str, why: Error, json: bool) -> Result<Exit> {
+    if !why.is("not-running") && !why.is("not-paused") {
+        return Err(why);
+    }
+    let mut state = control::state(setup, id).await?.json();
+    (state["message"], state["nothing_to_do"]) = (why.message.clone().into(), true.into());
+    report(json, &state, why)
 }
 
 fn report(json: bool, value: &serde_json::Value, words: impl Display) -> Result<Exit> {

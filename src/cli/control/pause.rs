@@ -1,6 +1,6 @@
 use std::io::IsTerminal;
 
-use super::{Exit, Target, output, report};
+use super::{Exit, Target, output, report, unless_nothing_to_do};
 use crate::{
     Result,
     control::{self, Mode},
@@ -20,15 +20,18 @@ pub struct Args {
 
 pub async fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
     let id = args.target.full_id(setup).await?;
-    let state = match control::pause(setup, &id, args.mode).await {
+    let paused = match control::pause(setup, &id, args.mode).await {
         Err(why) if why.is(control::NEEDS_PLUGIN) && !json && std::io::stdin().is_terminal() => {
             if !output::confirm(&say!("plugin.offer"), false)? {
                 return Err(why);
             }
             output::note(plugin::install(setup).await?);
-            control::pause(setup, &id, args.mode).await?
+            control::pause(setup, &id, args.mode).await
         }
-        paused => paused?,
+        paused => paused,
     };
-    report(json, &state.json(), &state)
+    match paused {
+        Ok(state) => report(json, &state.json(), &state),
+        Err(why) => unless_nothing_to_do(setup, &id, why, json).await,
+    }
 }

@@ -27,7 +27,9 @@ enum Verb {
 pub fn run(setup: impl Fn() -> Result<Setup>, args: Args, json: bool) -> Result<Exit> {
     let status = match args.verb {
         Verb::Install => block_on(plugin::install(&setup()?))?,
-        Verb::Remove => block_on(plugin::remove(&setup()?))?,
+        Verb::Remove => {
+            return report(json, &block_on(plugin::remove(&setup()?))?.json(), say!("plugin.removed"));
+        }
         Verb::Status => plugin::status(&setup()?)?,
         Verb::Ask => {
             let request = std::io::read_to_string(std::io::stdin())?;

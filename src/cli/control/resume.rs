@@ -1,6 +1,6 @@
 use std::io::{self, IsTerminal};
 
-use super::{Exit, Target, output, report};
+use super::{Exit, Target, output, report, unless_nothing_to_do};
 use crate::{
     Result,
     control::{self, Choice, Resumed},
@@ -23,7 +23,10 @@ pub struct Args {
 pub async fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
     let id = args.target.full_id(setup).await?;
     let choice = args.rerun.then_some(Choice::Rerun).or(args.skip.then_some(Choice::Skip));
-    let mut resumed = control::resume(setup, &id, choice).await?;
+    let mut resumed = match control::resume(setup, &id, choice).await {
+        Ok(resumed) => resumed,
+        Err(why) => return unless_nothing_to_do(setup, &id, why, json).await,
+    };
     if matches!(resumed, Resumed::Undecided(_)) && !json && io::stdin().is_terminal() {
         output::note(resumed.message(&say!("pause.ask")));
         let choice = match &*io::stdin().lines().next().transpose()?.unwrap_or_default().trim().to_lowercase()
