@@ -1,4 +1,4 @@
-use std::{fmt::Write, num::NonZeroUsize};
+use std::{collections::BTreeMap, fmt::Write, num::NonZeroUsize};
 
 use super::{
     Exit,
@@ -8,7 +8,7 @@ use super::{
 use crate::{
     Error, Result, host,
     revive::{Choice, Forecast, Item, Outcome, Plan, holders},
-    session::{self, Millis, Model, Readiness, Source, Verdict, text, time},
+    session::{self, Hold, Millis, Model, Readiness, Source, Verdict, text, time},
     state::Setup,
     survey,
 };
@@ -140,13 +140,36 @@ fn perhaps_codex(setup: &Setup, id: &str, why: Error) -> Error {
 fn describe(setup: &Setup, plan: &Plan) -> String {
     let mut text: String = plan.items.iter().map(|item| describe_item(setup, item) + "\n").collect();
     if !plan.left_out.is_empty() {
-        let _ = writeln!(text, "{}", count!("plan.left-out", plan.left_out.len()));
-        for (session, hold) in &plan.left_out {
-            let _ = writeln!(text, "  {}  {}: {hold}", session.short_id(), session.name());
-        }
-        text.push('\n');
+        text += &format!("{}\n{}\n", count!("plan.left-out", plan.left_out.len()), describe_left_out(plan));
+    }
+    let is_model_gone = |why: &Error| why.is("model-gone");
+    if plan.items.iter().any(|item| item.step.as_ref().is_err_and(is_model_gone))
+        || plan.left_out.iter().any(|(_, hold)| matches!(hold, Hold::Obstacle(why) if is_model_gone(why)))
+    {
+        text += &(say!("plan.flags-model") + "\n");
+    }
+    if plan.sendable().any(|item| !item.choice.resend_dropped && item.dropped().next().is_some()) {
+        text += &(say!("plan.flags-dropped") + "\n");
     }
     text + &plan.summary()
+}
+
+/// Each reason once, with its newest sessions. JSON names them all.
+fn describe_left_out(plan: &Plan) -> String {
+    const NAMED: usize = 5;
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+    for (session, hold) in &plan.left_out {
+        by_reason.entry(hold.to_string()).or_default().push(session);
+    }
+    let mut text = String::new();
+    for (reason, sessions) in by_reason {
+        let _ = writeln!(text, "  {reason}");
+        text.extend(sessions.iter().take(NAMED).map(|it| format!("    {}  {}\n", it.short_id(), it.name())));
+        if sessions.len() > NAMED {
+            let _ = writeln!(text, "    {}", say!("plan.and-more", n = sessions.len() - NAMED));
+        }
+    }
+    text
 }
 
 fn describe_item(setup: &Setup, item: &Item) -> String {

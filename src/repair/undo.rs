@@ -70,7 +70,7 @@ impl Undo {
             self.backup.save()
         };
         match restore() {
-            Ok(()) => record(Stage::Ended, &say!("undo.journal")).map(|()| kept.clone()),
+            Ok(()) => record(Stage::Ended, "").map(|()| kept.clone()),
             Err(why) => record(Stage::Failed, &why.message).and(Err(why)),
         }
     }

@@ -176,6 +176,7 @@ impl fmt::Display for News {
         out.write_str(&match self {
             Self::Connected(address) => say!("watch.connected", address = address),
             Self::NoHost(why) => say!("watch.no-host", why = why),
+            Self::Host(Notice::HostLost) => say!("watch.host-lost"),
             Self::Host(notice) => notice.to_string(),
             Self::Reviving(plan) => count!("watch.reviving", plan.items.len()),
             Self::Finished(report) => report.to_string(),

@@ -46,8 +46,11 @@ pub fn age(at: Millis, now: Millis) -> String {
     }
 }
 
-/// Reads `90s`, `2h`, `7d` or `1 week`.
+/// Reads `90s`, `2h`, `7d` or `1 week`. Only zero needs no unit.
 pub fn parse_span(text: &str) -> crate::Result<Millis> {
+    if text.trim() == "0" {
+        return Ok(0);
+    }
     let span = text.trim().to_lowercase().parse::<Span>();
     span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()))
         .ok()

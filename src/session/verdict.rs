@@ -41,11 +41,15 @@ impl Verdict {
         matches!(self, Self::KilledMidTurn | Self::Interrupted)
     }
 
-    /// The verdicts that a typed word names: one in full, or all that start with it.
+    /// The verdicts that a typed word names: all that start with it, and any that the dashboard calls so.
     pub fn named(word: &str) -> crate::Result<Vec<Self>> {
         let typed = word.trim().to_lowercase().replace('_', "-");
         let all = Self::VARIANTS.iter().copied();
-        let found: Vec<_> = all.clone().filter(|it| it.word().starts_with(&typed)).collect();
+        let is_named = |it: &Self| {
+            let shown = |locale: &str| say!(format!("verdict.{}", it.word()), locale = locale);
+            it.word().starts_with(&typed) || ["en", "zh"].into_iter().any(|locale| shown(locale) == typed)
+        };
+        let found: Vec<_> = all.clone().filter(is_named).collect();
         if found.is_empty() {
             let known = all.map(Self::word).collect::<Vec<_>>().join(", ");
             return Err(error!("bad-verdict", word = word, known = known));

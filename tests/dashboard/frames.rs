@@ -203,8 +203,35 @@ fn the_review_shows_the_plan_and_runs_exactly_what_it_shows() {
     let mut screen = Screen::new(100, 26, "dark");
     assert_snapshot!("review", screen.press("ajjjj r").text());
     assert!(screen.press("\x1b").sent().is_empty());
-    screen.press("rdjeGo on\rjdjdy");
+    screen.press("rjdjeGo on\rjdjdy");
     assert_eq!(screen.sent(), [("export", "Go on")]);
+}
+
+#[test]
+fn reviving_one_row_moves_on_to_the_next_while_that_is_ready() {
+    let mut screen = Screen::new(80, 24, "dark");
+    assert_eq!(screen.press("ry").cursor(), "export");
+    assert_eq!(screen.press("jjry").cursor(), "guide");
+    assert_eq!(screen.sent().iter().map(|sent| sent.0).collect::<Vec<_>>(), ["migrate", "guide"]);
+}
+
+#[test]
+fn a_failure_that_the_host_foretells_is_counted_and_goes_to_the_top_of_the_review() {
+    let mut screen = Screen::new(100, 26, "dark");
+    let model = "deepseek-official/deepseek-flash".parse::<dsh_revive::session::Model>().unwrap();
+    let mut forecast = revive::Forecast::default();
+    forecast.catalog = Some(dsh_revive::host::Catalog {
+        providers: vec![model.provider.clone()],
+        models: vec![model],
+        presets: vec!["standard".into()],
+        ..Default::default()
+    });
+    let text = screen.press("ar").send(Message::Forecast(forecast)).text();
+    assert!(
+        text.contains("1 cannot be revived") && text.lines().nth(4).unwrap().contains("needs a hand-over"),
+        "{text}"
+    );
+    assert_eq!(screen.cursor(), "migrate");
 }
 
 #[test]

@@ -13,7 +13,7 @@ fn assert_demo_works(binary: &Path) {
     demo.arg("demo").envs(std::env::vars_os().filter(|(name, _)| name == "HOME" || name == "XDG_CACHE_HOME"));
     let mut terminal = Terminal::run(demo.env("PATH", "/no/programs").env("TMPDIR", scratch.path()), 120, 36);
     terminal
-        .shows("8 in all are ready")
+        .shows("8 are ready")
         .press("ary")
         .shows("has a question")
         .shows("1 waits for you")

@@ -158,3 +158,15 @@ fn every_sentence_has_both_languages_with_the_same_places() {
         }
     }
 }
+
+#[test]
+fn sessions_that_are_left_out_are_grouped_by_their_reason() {
+    let home = Home::new();
+    (0..30).for_each(|n| drop(Log::new(&format!("stopped{n}")).ask("Go").stop().save(&home)));
+    let printed =
+        home.run(&["revive", "--all", "--dry-run"]).exits(0).says("30 left out").says("and 25 more");
+    assert_eq!(printed.stdout.matches("stopped on purpose").count(), 1);
+    home.run(&["revive", "--all", "--dry-run", "--verdict", "stopped"])
+        .exits(0)
+        .says("30 sessions to revive");
+}

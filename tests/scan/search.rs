@@ -38,6 +38,7 @@ fn every_term_narrows_the_list() {
         ("verdict:killed,error", "ac"),
         ("verdict：killed，error", "ac"),
         ("text：“连接 refused”", "b"),
+        ("verdict:已完成,stopped,waiting", "b"),
         ("Verdict:Completed", "b"),
         ("-verdict:completed -guide", "a"),
         ("preset:mini", "b"),

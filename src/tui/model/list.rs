@@ -39,6 +39,8 @@ pub struct Tally {
     pub cut_off: usize,
     pub last_cut_off_at: Millis,
     pub ready: usize,
+    /// Ready, though not cut off: they failed, or have a prompt waiting or a loose end.
+    pub also_ready: usize,
     pub running: usize,
     pub damaged: usize,
     pub breaks_host: bool,
@@ -200,6 +202,7 @@ impl SessionList {
                 tally.last_cut_off_at = tally.last_cut_off_at.max(active_at);
             }
             tally.ready += usize::from(facts.ready);
+            tally.also_ready += usize::from(facts.ready && !verdict.is_cut_off());
             tally.running += usize::from(verdict == Verdict::Running);
             tally.damaged += usize::from(session.is_damaged());
             tally.breaks_host |= session.damage.as_ref().is_some_and(|damage| damage.breaks_host());
@@ -247,6 +250,13 @@ impl SessionList {
     pub fn row_of(&self, id: &str) -> Option<usize> {
         (0..self.rows.len())
             .find(|row| self.index_at(*row).is_some_and(|index| self.sessions[index].id == id))
+    }
+
+    /// Moves on if the next row is ready, so that reviving one by one keeps its place.
+    pub fn advance_if_ready(&mut self) {
+        if self.index_at(self.cursor + 1).is_some_and(|index| self.facts[index].ready) {
+            self.cursor += 1;
+        }
     }
 
     /// Puts the cursor on a row, or on the nearest session if that is a heading.

@@ -5,7 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 use crate::{
     Error,
     repair::{Diagnosis, Restart},
-    revive::{Item, Plan},
+    revive::{Forecast, Item, Plan},
     session::{CURRENT_FORMAT, Session},
     store::transcript::Progress,
 };
@@ -31,7 +31,8 @@ impl Drop for Review {
 }
 
 impl Review {
-    pub fn new(plan: Plan) -> Self {
+    pub fn new(mut plan: Plan) -> Self {
+        plan.items.sort_by_key(|item| item.step.is_ok());
         let (dropped, diagnoses) = (HashSet::new(), Vec::new());
         Self {
             plan,
@@ -47,6 +48,22 @@ impl Review {
 
     pub fn needs_doctor(session: &Session) -> bool {
         session.damage.is_some() || session.format < CURRENT_FORMAT
+    }
+
+    /// Rows that are bound to fail go to the top, where they are seen. The cursor keeps its row.
+    pub fn take_forecast(&mut self, forecast: Forecast) {
+        let current = self.current().map(|item| item.session.id.clone());
+        self.plan.apply(forecast);
+        self.plan.items.sort_by_key(|item| item.step.is_ok());
+        let is_current = |item: &Item| Some(&item.session.id) == current.as_ref();
+        self.cursor = self.plan.items.iter().position(is_current).unwrap_or(0);
+    }
+
+    /// How many rows nothing will be done for, though the user has not left them out.
+    pub fn refused(&self) -> usize {
+        let is_refused =
+            |item: &&Item| item.step.is_err() && !self.is_dropped(item) && !self.will_repair(item);
+        self.plan.items.iter().filter(is_refused).count()
     }
 
     /// Plans each row as its repair would leave it.

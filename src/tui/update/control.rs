@@ -36,8 +36,8 @@ impl App {
         match action {
             Action::Resume if ids.is_empty() => self.toast(error!("not-paused").message, true),
             _ if ids.is_empty() => self.toast(error!("not-running").message, true),
-            Action::Pause => self.effects.push(Effect::Control(ids, Verb::Pause(None))),
-            Action::Resume => self.effects.push(Effect::Control(ids, Verb::Resume(None))),
+            Action::Pause => self.order(ids, Verb::Pause(None)),
+            Action::Resume => self.order(ids, Verb::Resume(None)),
             Action::PauseHow => {
                 let options =
                     Mode::value_variants().iter().map(|mode| say!(format!("pause-menu.{mode}"))).collect();
@@ -57,6 +57,17 @@ impl App {
                 ))
             }
         }
+    }
+
+    /// A tool can take seconds to stop, so the key is acknowledged at once.
+    pub(super) fn order(&mut self, ids: Vec<String>, verb: Verb) {
+        let doing = match verb {
+            Verb::Pause(_) => say!("toast.pausing"),
+            Verb::Resume(_) => say!("toast.resuming"),
+            Verb::Cancel => say!("toast.cancelling"),
+        };
+        self.toast(doing, false);
+        self.effects.push(Effect::Control(ids, verb));
     }
 
     pub(super) fn offer_plugin(&mut self, ids: Vec<String>, mode: Option<Mode>) {

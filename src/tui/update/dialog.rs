@@ -77,13 +77,12 @@ impl App {
                 }
             }
             Purpose::HandOverAgain => self.start_handover(),
-            Purpose::PauseHow(ids) => {
-                self.effects.push(Effect::Control(ids, Verb::Pause(Some(Mode::value_variants()[picked]))))
+            Purpose::PauseHow(ids) => self.order(ids, Verb::Pause(Some(Mode::value_variants()[picked]))),
+            Purpose::Resume(id) if CHOICES[picked].is_some() => {
+                self.order(vec![id], Verb::Resume(CHOICES[picked]))
             }
-            Purpose::Resume(id) => self
-                .effects
-                .extend(CHOICES[picked].map(|it| Effect::Control(vec![id], Verb::Resume(Some(it))))),
-            Purpose::Cancel(ids) => self.effects.push(Effect::Control(ids, Verb::Cancel)),
+            Purpose::Resume(_) => {}
+            Purpose::Cancel(ids) => self.order(ids, Verb::Cancel),
             Purpose::InstallPlugin(ids, mode) => self.install_plugin(ids, mode),
             Purpose::Approve(ask) => {
                 if let Some(answer) = VERDICTS[picked].clone() {

@@ -41,7 +41,7 @@ impl App {
             Message::Mentions { phrases, ids } => self.on_mentions(&phrases, ids),
             Message::Forecast(forecast) => {
                 if let Some(review) = self.review_mut() {
-                    review.plan.apply(forecast);
+                    review.take_forecast(forecast);
                 }
             }
             Message::Explained(id, lines) => self.explained = Some((id, lines)),
@@ -166,6 +166,8 @@ impl App {
 
     /// Never replaces a dialog that the user is in the middle of.
     fn show_in_turn(&mut self, dialog: Dialog) {
+        // It may be the answer to what a toast says is under way.
+        self.toast = None;
         self.later_dialogs.push_back(dialog);
     }
 

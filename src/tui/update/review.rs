@@ -117,6 +117,9 @@ impl App {
         } else if self.host == HostState::NeedsLogin && repairs.is_empty() {
             self.ask_for_login();
         } else {
+            if self.dsh.selected.is_empty() && self.pane == Pane::List {
+                self.dsh.advance_if_ready();
+            }
             self.dsh.selected.clear();
             (self.screen, self.pane) = (Screen::List, Pane::List);
             // The row that needed the restart may have been dropped.

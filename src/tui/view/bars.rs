@@ -59,7 +59,11 @@ pub fn action_at(app: &App, layout: &Layout, at: Position) -> Option<Action> {
 }
 
 fn notice(text: &str, is_bad: bool, app: &App, area: Rect) -> Line<'static> {
-    let (sign, style) = if is_bad { ("!", app.theme.warning) } else { ("✓", app.theme.good) };
+    let (sign, style) = match is_bad {
+        true => ("!", app.theme.warning),
+        false if text.ends_with('…') => (spinner(app), app.theme.busy),
+        false => ("✓", app.theme.good),
+    };
     Line::styled(text::fit(&format!(" {sign} {}", text::line(text)), area.width.into()).into_owned(), style)
 }
 
@@ -97,10 +101,7 @@ fn summary(app: &App, width: usize) -> Line<'static> {
         Screen::List => standing(app),
         Screen::Review(review) => super::review::summary(app, review),
         Screen::Transcript(_) | Screen::Handover(_) => {
-            let cause = app
-                .current()
-                .and_then(|session| session.cause())
-                .map(|cause| Span::styled(cause, theme.text));
+            let cause = app.current().and_then(verdict::cause).map(|cause| Span::styled(cause, theme.text));
             app.current().map(|session| verdict::badge(app, session)).into_iter().chain(cause).collect()
         }
     };
@@ -130,20 +131,19 @@ fn standing(app: &App) -> Vec<Span<'static>> {
         ..time::MINUTE => say!("bar.just-now"),
         length => say!("bar.ago", age = time::span(length)),
     };
-    let cut_off = if is_dsh {
-        count!("bar.cut-off", tally.cut_off, ago = ago)
-    } else {
-        count!("bar.stalled", tally.cut_off, ago = ago)
+    let also_ready = if tally.cut_off > 0 { tally.also_ready } else { 0 };
+    let cut_off = match is_dsh {
+        true if also_ready > 0 => say!("bar.cut-off-briefly", n = tally.cut_off, ago = ago),
+        true => count!("bar.cut-off", tally.cut_off, ago = ago),
+        false => count!("bar.stalled", tally.cut_off, ago = ago),
     };
     let key = app.keymap.key(Context::List, Action::Answer);
-    let is_more = tally.ready > tally.cut_off && tally.cut_off > 0;
-    let ready =
-        if is_more { say!("bar.ready-in-all", n = tally.ready) } else { count!("bar.ready", tally.ready) };
     let parts = [
         (app.asks.len(), count!("bar.asking", app.asks.len(), key = key), theme.warning),
         (usize::from(tally.breaks_host), say!("bar.breaks-host"), theme.bad),
         (tally.cut_off, cut_off, theme.heading),
-        (tally.ready, ready, theme.accent),
+        (also_ready, say!("bar.also-ready", n = also_ready), theme.heading),
+        (tally.ready, count!("bar.ready", tally.ready), theme.accent),
         (tally.running, say!("live.running", n = tally.running), theme.busy),
         (tally.damaged, say!("bar.damaged", n = tally.damaged), theme.bad),
         (

@@ -39,7 +39,7 @@ fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
         .as_ref()
         .filter(|damage| !damage.hides_everything())
         .map(|it| text::line(&it.to_string()));
-    let cause = damage.or_else(|| session.cause());
+    let cause = damage.or_else(|| verdict::cause(session));
     let headline = [Some(badge), cause.as_ref().map(|cause| Span::styled(format!("  {cause}"), theme.text))];
     let mut lines = wrap::spans(&headline.into_iter().flatten().collect::<Vec<_>>(), width);
 

@@ -185,7 +185,7 @@ fn session_line(
             Some(Column::Tokens) => (session.tokens.map(text::tokens), theme.faint),
             Some(Column::Created) => (age(session.created_at), theme.faint),
             Some(Column::Active) => (age(session.last_active_at), theme.faint),
-            None => (session.cause().or(Some(String::new())), theme.faint),
+            None => (verdict::cause(session).or(Some(String::new())), theme.faint),
         };
         spans.push(Span::styled(
             text::pad(&text::line(cell.as_deref().unwrap_or("-")), width) + &" ".repeat(gap),

@@ -117,9 +117,11 @@ pub fn summary(app: &App, review: &Review) -> Vec<Span<'static>> {
         )];
     }
     let is_unchecked = review.plan.forecast.catalog.is_none() && !plan.items.is_empty();
+    let refused = Some(review.refused()).filter(|n| (1..review.plan.items.len()).contains(n));
     let parts = [
         (repairs > 0).then(|| Span::styled(count!("review.repairs", repairs), theme.heading)),
         (repairs == 0 || !plan.items.is_empty()).then(|| Span::styled(plan.summary(), theme.heading)),
+        refused.map(|n| Span::styled(say!("review.refused", n = n), theme.bad)),
         is_unchecked.then(|| Span::styled(say!("review.no-host"), theme.faint)),
     ];
     parts.into_iter().flatten().collect()
@@ -151,7 +153,7 @@ fn gist(app: &App, review: &Review, item: &Item) -> (&'static str, String, Style
 
 fn particulars(app: &App, review: &Review, item: &Item, width: usize) -> Vec<Line<'static>> {
     let theme = &app.theme;
-    let cause = Span::styled(format!("  {}", item.session.cause().unwrap_or_default()), theme.text);
+    let cause = Span::styled(format!("  {}", verdict::cause(&item.session).unwrap_or_default()), theme.text);
     let mut lines = wrap::spans(&[verdict::badge(app, &item.session), cause], width);
     lines.extend(wrap::plain(&item.destination(&app.setup.dirs), theme.faint, width));
     let diagnosis = review.diagnosis(item);

@@ -7,6 +7,17 @@ use crate::{
     tui::model::App,
 };
 
+/// The cause to show beside the badge, which has the status of a failure already.
+pub fn cause(session: &Session) -> Option<String> {
+    let cause = session.cause()?;
+    let in_badge = session
+        .failure()
+        .and_then(|failure| failure.status)
+        .filter(|_| !session.is_damaged() && session.handed_to.is_none());
+    let rest = in_badge.and_then(|status| cause.strip_prefix(&format!("{status}: ")));
+    Some(rest.unwrap_or(&cause).to_owned())
+}
+
 pub fn badge(app: &App, session: &Session) -> Span<'static> {
     let (theme, verdict) = (&app.theme, session.verdict());
     let word = |key: &str| say!(format!("verdict.{key}"));
