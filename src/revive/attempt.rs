@@ -165,9 +165,10 @@ impl Attempt {
         let earlier = history.in_doubt(&session).filter(|_| !is_message).cloned();
         if let Some(parent) = self.item.through() {
             self.client.restore(parent).await?;
-        } else if earlier.is_some() {
-            // That prompt may be waiting in the host for the session to load, and DSH would run a
+        } else if earlier.is_some() || is_message {
+            // An earlier prompt may be waiting in the host for the session to load, and DSH would run a
             // repeat that waited beside it. This call waits for the same, and so comes out behind it.
+            // A message is never left waiting so, since we would take it for lost.
             self.client.restore(&session.id).await?;
         }
         // Migration numbers a log afresh, so an old log's seqs mean nothing to the host.
