@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use crate::{
     Error,
-    session::{Ending, Failure, ToolCall},
+    session::{Ending, Failure, Stopper, ToolCall},
 };
 
 pub type Sink = Arc<dyn Fn(Event) + Send + Sync>;
@@ -108,6 +108,10 @@ impl Outcome {
         matches!(self, Self::Answering | Self::Ended(Ending::Completed))
     }
 
+    pub fn is_stopped_by_user(&self) -> bool {
+        *self == Self::Ended(Ending::Aborted(Stopper::User))
+    }
+
     /// Work is still owed that the user asked for.
     pub fn is_failure(&self) -> bool {
         !self.is_success() && !matches!(self, Self::Skipped(_))
@@ -200,14 +204,16 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = self.tally().into_iter().filter(|(word, n)| *n > 0 || *word == "revived");
-        let parts: Vec<_> = shown
-            .map(|(word, n)| {
-                say!(
-                    format!("tally.{}", if self.is_message && word == "revived" { "answered" } else { word }),
-                    n = n
-                )
-            })
+        // A turn that the user stopped did not complete, but to them it is no failure.
+        let stopped = self.count(Outcome::is_stopped_by_user);
+        let counts = self.tally().map(|(word, n)| match word {
+            "revived" if self.is_message => ("answered", n),
+            "failed" => (word, n - stopped),
+            _ => (word, n),
+        });
+        let shown = counts.into_iter().chain([("stopped", stopped)]).enumerate();
+        let parts: Vec<_> = (shown.filter(|(at, (_, n))| *n > 0 || *at == 0))
+            .map(|(_, (word, n))| say!(format!("tally.{word}"), n = n))
             .collect();
         out.write_str(&parts.join(" · "))
     }

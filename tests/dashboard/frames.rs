@@ -260,6 +260,19 @@ fn the_live_pane_shows_each_stage_and_quitting_with_rows_unsent_asks() {
 }
 
 #[test]
+fn a_turn_that_the_user_stops_is_not_called_failed() {
+    let stopped = Outcome::Ended(Ending::Aborted(dsh_revive::session::Stopper::User));
+    let report = revive::Report { outcomes: vec![("migrate".into(), stopped.clone())], is_message: false };
+    let mut screen = Screen::new(80, 24, "dark");
+    screen.press("ry").tell("migrate", Update::Done(stopped));
+    let text = screen.send(Message::BatchEnded(Vec::new(), Ok(report))).text();
+    assert!(
+        text.contains("1 stopped ─") && text.contains("1 stopped by you") && !text.contains("failed"),
+        "{text}"
+    );
+}
+
+#[test]
 fn the_transcript_renders_markdown_and_colours_each_speaker() {
     let mut screen = Screen::new(70, 18, "dark");
     assert_snapshot!("transcript", screen.open_transcript().text());

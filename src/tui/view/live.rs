@@ -75,12 +75,13 @@ fn tally(rows: &[LiveRow]) -> String {
         Status::Queued => "queued",
         Status::Done(_) if row.is_paused => "paused",
         Status::Done(Outcome::Unsent(_)) => "unsent",
+        Status::Done(outcome) if outcome.is_stopped_by_user() => "stopped",
         Status::Done(outcome) if outcome.is_failure() => "failed",
         Status::Done(_) | Status::Repaired => "done",
         _ if row.is_paused => "paused",
         _ => "running",
     };
-    let counts = ["running", "paused", "queued", "done", "failed", "unsent"]
+    let counts = ["running", "paused", "queued", "done", "stopped", "failed", "unsent"]
         .map(|it| (it, rows.iter().filter(|row| key(row) == it).count()));
     let parts: Vec<_> =
         counts.into_iter().filter(|it| it.1 > 0).map(|(key, n)| say!(format!("live.{key}"), n = n)).collect();
