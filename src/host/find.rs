@@ -1,6 +1,6 @@
 //! Finds the host that serves this home, and never starts a rival to one that is up.
 
-use std::{ffi::OsStr, fs, path::PathBuf};
+use std::{fs, path::PathBuf};
 
 use secrecy::ExposeSecret;
 use serde::Deserialize;
@@ -10,7 +10,7 @@ use crate::{
     Result, platform,
     session::CURRENT_FORMAT,
     state::{Setup, files},
-    store::dsh::layout,
+    store::dsh::{layout, processes},
 };
 
 pub enum Found {
@@ -99,20 +99,8 @@ pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
 
 /// A `dsh web` that has opened no session yet holds no lock, and shows only in the process table.
 fn ports_of_web_processes(setup: &Setup) -> Vec<u16> {
-    let is_on_this_home = |process: &platform::Running| {
-        let variable = |name: &str| {
-            let value = process.variables.get(OsStr::new(name))?.to_str()?.trim();
-            (!value.is_empty()).then(|| PathBuf::from(value))
-        };
-        let named = variable("DSH_HOME").unwrap_or("~/.dsh".into());
-        let in_user = named.strip_prefix("~").ok().zip(variable("HOME")).map(|(rest, user)| user.join(rest));
-        let home = process.directory.join(in_user.unwrap_or(named)).canonicalize();
-        home.is_ok_and(|home| setup.homes.dsh.canonicalize().is_ok_and(|ours| ours == home))
-    };
-    let is_dsh = |process: &platform::Running| {
-        process.arguments.iter().any(|word| word.contains("dsh") || word.contains("deepseek"))
-    };
-    let hosts = platform::processes_given("web").into_iter().filter(is_dsh).filter(is_on_this_home);
+    let processes = processes::running_on(&setup.homes.dsh).into_iter();
+    let hosts = processes.filter(|process| process.arguments.iter().any(|word| word == "web"));
     hosts.filter_map(|host| platform::listening_ports(host.pid)).flatten().collect()
 }
 

@@ -5,10 +5,11 @@ use std::{
     fs,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use procfs::{
-    Current, LockKind, LockType, Meminfo,
+    Current, LockKind, LockType, Meminfo, Uptime,
     net::TcpState,
     process::{FDTarget, Process},
 };
@@ -58,18 +59,22 @@ fn pids() -> impl Iterator<Item = u32> {
     entries("/proc".to_owned()).filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 
-/// Our user's processes that were given this argument.
-pub fn processes_given(argument: &str) -> Vec<Running> {
-    let has_argument = |pid: &u32| {
-        let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-        line.split(|byte| *byte == 0).any(|word| word == argument.as_bytes())
-    };
+/// Our user's processes whose arguments pass a test.
+pub fn processes(is_wanted: fn(&[&str]) -> bool) -> Vec<Running> {
     let describe = |pid: u32| {
+        let line = fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
+        let arguments = Some(line.split_terminator('\0').collect::<Vec<_>>()).filter(|it| is_wanted(it))?;
         let process = Process::new(pid.cast_signed()).ok()?;
-        let (arguments, directory) = (process.cmdline().ok()?, process.cwd().ok()?);
-        Some(Running { pid, arguments, directory, variables: process.environ().ok()? })
+        let started = process.stat().ok()?.starttime as f64 / procfs::ticks_per_second() as f64;
+        Some(Running {
+            pid,
+            age: Duration::from_secs_f64((Uptime::current().ok()?.uptime - started).max(0.0)),
+            arguments: arguments.into_iter().map(str::to_owned).collect(),
+            directory: process.cwd().ok()?,
+            variables: process.environ().ok()?,
+        })
     };
-    pids().filter(has_argument).filter_map(describe).collect()
+    pids().filter_map(describe).collect()
 }
 
 /// The files that are open in processes whose name starts so, each with the process.

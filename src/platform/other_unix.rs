@@ -48,7 +48,7 @@ pub fn files_open_in(program: &str) -> Vec<(u32, PathBuf)> {
     files
 }
 
-pub fn processes_given(_argument: &str) -> Vec<super::Running> {
+pub fn processes(_is_wanted: fn(&[&str]) -> bool) -> Vec<super::Running> {
     Vec::new()
 }
 

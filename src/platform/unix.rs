@@ -8,6 +8,7 @@ use std::{
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     process::Command,
+    time::Duration,
 };
 
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessSession};
@@ -16,6 +17,7 @@ use rustix::{fs::OFlags, process::Pid};
 
 pub struct Running {
     pub pid: u32,
+    pub age: Duration,
     pub arguments: Vec<String>,
     pub directory: PathBuf,
     pub variables: HashMap<OsString, OsString>,

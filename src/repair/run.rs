@@ -8,10 +8,15 @@ use super::{
     replace::{replace, write_draft},
     restart::is_host_up,
     scratch::Scratch,
-    swap::Lock,
+    swap::{Lock, directory_of},
 };
 use crate::{
-    Error, Result, host::own, off_thread, session::CURRENT_FORMAT, store::transcript::Progress, survey,
+    Error, Result,
+    host::own,
+    off_thread,
+    session::{CURRENT_FORMAT, Session},
+    store::{dsh::DshScanner, transcript::Progress},
+    survey,
 };
 
 /// DSH holds several times a log's decoded size in memory while it opens it.
@@ -128,6 +133,9 @@ impl Job<'_> {
         let (Some(placement), Some(mended)) = (self.placement(diagnosis)?, diagnosis.mended.clone()) else {
             return Ok(None);
         };
+        if diagnosis.session.format == 0 && self.is_loaded_without_lock(&diagnosis.session).await {
+            return Err(error!("repair-loaded"));
+        }
         let as_new = self.host_remembers(&placement).await;
         let written = Some(&placement.log).filter(|_| placement.rewrites);
         let locks = Lock::take_all(placement.originals().iter().chain(written))?;
@@ -147,6 +155,13 @@ impl Job<'_> {
         let backup =
             off_thread(move || replace(&setup, &placement, &mended, draft, locks, &kinds.join(", "))).await?;
         Ok(Some(Repaired { backup, check }))
+    }
+
+    /// The DSH that writes format v0 would not keep us from taking its lock.
+    async fn is_loaded_without_lock(&self, session: &Session) -> bool {
+        let (homes, log) = (self.doctor.setup.homes.clone(), session.path.clone());
+        let read = move || DshScanner::new(&homes.dsh, &homes.sessions, None).read_one(directory_of(&log));
+        off_thread(read).await.is_some_and(|now| now.is_live())
     }
 
     /// A running host read its summaries when it started, so removing the file is not enough.

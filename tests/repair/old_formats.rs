@@ -8,6 +8,7 @@ use std::{
 use dsh_revive::{
     lab::{Lab, Reply, install_dsh},
     repair::{Trial, mend_bytes},
+    session::Verdict,
 };
 use serde_json::{Value, json};
 
@@ -15,7 +16,7 @@ use crate::{
     corpus::PROJECT,
     frames::{Frames, marks},
     harm::{at_random, editing, second_stream, with_closers},
-    support::{Place, contents},
+    support::{Place, contents, terminal::Terminal},
 };
 
 /// These releases can resume a session only through the Agent Client Protocol.
@@ -170,4 +171,31 @@ fn a_log_that_is_newer_than_the_installed_dsh_is_no_damage() {
     let lab = Lab::with_dsh(install_dsh("0.1.5rc1").unwrap()).unwrap();
     crate::corpus::CORPUS.plain.save(&lab);
     lab.run(&["doctor"]).exits(1).says("newer than the installed DSH 0.1.5").says("no damage");
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
+fn a_dsh_that_takes_no_lock_is_running_until_it_dies_whoever_starts_next() {
+    let lab = Lab::with_dsh(install_dsh("0.1.2rc1").unwrap()).unwrap();
+    lab.model.rule(|_| Some(Reply::hang()));
+    let mut agent = Agent::start(&lab);
+    let created =
+        agent.call("session/new", json!({"cwd": lab.project(PROJECT).unwrap(), "mcpServers": []})).unwrap();
+    let id = created["sessionId"].as_str().unwrap();
+    let params = json!({"sessionId": id, "prompt": [{"type": "text", "text": "Go"}]});
+    let request = json!({"jsonrpc": "2.0", "id": 2, "method": "session/prompt", "params": params});
+    writeln!(agent.process.stdin.as_ref().unwrap(), "{request}").unwrap();
+    assert_eq!(lab.wait_for(id, |it| it.model.is_some()).unwrap().verdict(), Verdict::Running);
+
+    let log = lab.wait_for(id, |_| true).unwrap().path;
+    std::fs::File::options().append(true).open(&log).unwrap().write_all(&[0; 64]).unwrap();
+    lab.run(&["repair", id]).exits(1).says("has it loaded");
+
+    let mut dashboard = Terminal::run(&lab.binary(), 100, 24);
+    dashboard.shows("1 running");
+    drop(agent);
+    dashboard.shows("1 session was cut off");
+    let _next = Agent::start(&lab);
+    lab.run(&["repair", id]).exits(0);
+    assert_eq!(lab.listed(id)["verdict"], "killed-mid-turn");
 }

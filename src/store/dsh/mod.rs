@@ -3,9 +3,11 @@
 pub mod data;
 mod entries;
 pub mod fold;
+mod holders;
 mod inbox;
 pub mod layout;
 pub mod peek;
+pub mod processes;
 pub mod row;
 mod scan;
 mod tools;

@@ -1,7 +1,7 @@
 //! Reads every session of a DSH home, in parallel and through the cache.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     fs, io,
     path::{Path, PathBuf},
     sync::Arc,
@@ -12,10 +12,11 @@ use serde::Deserialize;
 
 use super::{
     fold::LogFold,
-    layout::{self, LOCK_FILE, LogFile, usual_encoding},
+    holders::Holders,
+    layout::{self, LogFile, usual_encoding},
 };
 use crate::{
-    platform::Locks,
+    platform::{self, Locks},
     session::{CURRENT_FORMAT, Damage, Session},
     store::{
         OnProgress, Problem, Rescan, Scan, Scanner, Watched, cache::Cache, frames::Encoding, packed::Packed,
@@ -26,6 +27,7 @@ use crate::{
 type Reading = io::Result<Arc<Pass<Packed<LogFold>>>>;
 
 pub struct DshScanner {
+    home: PathBuf,
     root: PathBuf,
     /// The one file that says which sessions are archived.
     workspace_file: PathBuf,
@@ -56,6 +58,7 @@ struct Marks {
 impl DshScanner {
     pub fn new(home: &Path, root: &Path, cache_folder: Option<PathBuf>) -> Self {
         Self {
+            home: home.to_owned(),
             root: root.to_owned(),
             workspace_file: home.join("storages/workspace.json"),
             cache: Cache::open(cache_folder),
@@ -69,7 +72,12 @@ impl DshScanner {
     pub fn read_one(&mut self, directory: &Path) -> Option<Session> {
         self.look_at(directory);
         let Known { log, reading, .. } = self.logs.get(directory)?;
-        Some(describe(log, reading, holder(log, &Locks::read()), &self.marks(log.encoding).0))
+        Some(describe(
+            log,
+            reading,
+            holder(log, reading, &Holders::new(&self.home, Locks::read())),
+            &self.marks(log.encoding).0,
+        ))
     }
 
     fn look_at(&mut self, directory: &Path) {
@@ -81,20 +89,21 @@ impl DshScanner {
         self.remember(earlier, found);
     }
 
-    fn look_at_all(&mut self, on_progress: Option<OnProgress<'_>>) -> Locks {
+    fn look_at_all(&mut self, on_progress: Option<OnProgress<'_>>) -> Holders {
         // The kernel makes a reader of its lock table wait, so that happens beside the listing.
         let (locks, (mut logs, problems)) = std::thread::scope(|scope| {
             let locks = scope.spawn(Locks::read);
             let listing = layout::discover(&self.root);
             (locks.join().unwrap_or_default(), listing)
         });
+        let holders = Holders::new(&self.home, locks);
         self.problems = problems;
         logs.sort_unstable_by_key(|log| std::cmp::Reverse(log.stamp.modified_at()));
         let early = on_progress.map(|report| (report, self.marks(usual_encoding(logs.iter())).0));
         let readings = crate::store::in_order_of_need(&logs, |log| {
             let reading = self.read(log);
             if let Some((report, marks)) = &early {
-                report(describe(log, &reading, holder(log, &locks), marks), logs.len());
+                report(describe(log, &reading, holder(log, &reading, &holders), marks), logs.len());
             }
             reading
         });
@@ -109,7 +118,7 @@ impl DshScanner {
             self.remember(earlier, Some((log, reading)));
         }
         self.cache.keep_only(self.logs.values().filter(|it| it.reading.is_ok()).map(|it| &*it.log.path));
-        locks
+        holders
     }
 
     fn read(&self, log: &LogFile) -> Reading {
@@ -144,11 +153,11 @@ impl DshScanner {
         (Marks { archived, encoding }, problem)
     }
 
-    fn result(&mut self, locks: &Locks) -> Rescan {
+    fn result(&mut self, holders: &Holders) -> Rescan {
         let (marks, problem) = self.marks(usual_encoding(self.logs.values().map(|it| &it.log)));
         let gives_all = self.told.as_ref() != Some(&marks);
         let news = self.logs.values_mut().filter_map(|known| {
-            let held_by = std::mem::replace(&mut known.holder, holder(&known.log, locks));
+            let held_by = std::mem::replace(&mut known.holder, holder(&known.log, &known.reading, holders));
             (std::mem::take(&mut known.is_news) || gives_all || held_by != known.holder).then_some(&*known)
         });
         let news: Vec<_> = news.collect();
@@ -164,8 +173,8 @@ impl DshScanner {
 impl Scanner for DshScanner {
     fn scan(&mut self, on_progress: Option<OnProgress<'_>>) -> Scan {
         self.told = None;
-        let locks = self.look_at_all(on_progress);
-        let (Rescan::All(scan) | Rescan::Changed(scan)) = self.result(&locks);
+        let holders = self.look_at_all(on_progress);
+        let (Rescan::All(scan) | Rescan::Changed(scan)) = self.result(&holders);
         scan
     }
 
@@ -179,19 +188,26 @@ impl Scanner for DshScanner {
             let below_root = paths.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
             below_root.map(directory_of).collect::<Option<HashSet<_>>>()
         });
-        let locks = match directories {
+        let holders = match directories {
             Some(directories) => {
-                let locks = Locks::read();
+                let holders = Holders::new(&self.home, Locks::read());
                 directories.iter().for_each(|directory| self.look_at(directory));
-                locks
+                holders
             }
             None => self.look_at_all(None),
         };
-        self.result(&locks)
+        self.result(&holders)
     }
 
     fn watched(&self) -> Watched {
-        Watched { folders: vec![self.root.clone()], files: vec![self.workspace_file.clone()] }
+        // With no lock to be released, only the process shows that it has died.
+        let unlocked = self.logs.values().filter(|it| it.log.lock_inode.is_none());
+        let pids: BTreeSet<_> = unlocked.filter_map(|it| it.holder).collect();
+        let processes = pids.into_iter().filter_map(platform::process_file);
+        Watched {
+            folders: vec![self.root.clone()],
+            files: processes.chain([self.workspace_file.clone()]).collect(),
+        }
     }
 
     fn save(&mut self) {
@@ -199,8 +215,8 @@ impl Scanner for DshScanner {
     }
 }
 
-fn holder(log: &LogFile, locks: &Locks) -> Option<u32> {
-    locks.holder(log.lock_inode?, || log.path.with_file_name(LOCK_FILE))
+fn holder(log: &LogFile, reading: &Reading, holders: &Holders) -> Option<u32> {
+    holders.of(log, || reading.as_ref().ok()?.fold.unpack().describe(Session::default()).last_active_at)
 }
 
 fn describe(log: &LogFile, reading: &Reading, holder: Option<u32>, marks: &Marks) -> Session {
