@@ -39,7 +39,8 @@ pub fn idle_watch(homes: &Homes) {
     lab.configure("[watch]\nmax_age = \"1s\"");
     let mut watch = lab.binary().arg("watch").stdout(Stdio::null()).spawn().unwrap();
     let idle = |state: &str| {
-        sleep(Duration::from_secs(5));
+        // It looks for a host more often at first.
+        sleep(Duration::from_secs(20));
         cpu_row(&format!("idle `watch` for 30 s, `many`, {state}"), watch.id(), || {
             sleep(Duration::from_secs(30))
         });

@@ -1,6 +1,10 @@
 //! Finds the host that serves this home, and never starts a rival to one that is up.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use secrecy::ExposeSecret;
 use serde::Deserialize;
@@ -102,6 +106,12 @@ fn ports_of_web_processes(setup: &Setup) -> Vec<u16> {
     let processes = processes::running_on(&setup.homes.dsh).into_iter();
     let hosts = processes.filter(|process| process.arguments.iter().any(|word| word == "web"));
     hosts.filter_map(|host| platform::listening_ports(host.pid)).flatten().collect()
+}
+
+/// How long to wait before the next [`find`], which reads the process table. A host mostly comes
+/// back soon or not for long.
+pub fn next_look(waiting_since: Instant) -> Duration {
+    Duration::from_secs(if waiting_since.elapsed() < Duration::from_secs(20) { 1 } else { 5 })
 }
 
 /// The host to act through, with its login saved. `starting` is called if we have to start one.

@@ -12,7 +12,7 @@ mod refusal;
 
 pub use api::{Catalog, Mode};
 pub use client::Client;
-pub use find::{Discovery, Found, connect, discovered, discovery_folder, find, find_or_start};
+pub use find::{Discovery, Found, connect, discovered, discovery_folder, find, find_or_start, next_look};
 pub use login::{Login, open_in_browser};
 pub use mux::{Mux, Stream};
 

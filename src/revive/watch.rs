@@ -1,6 +1,11 @@
 //! Revives by itself after each crash.
 
-use std::{collections::HashSet, fmt, sync::Arc, time::Duration};
+use std::{
+    collections::HashSet,
+    fmt,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
@@ -17,7 +22,6 @@ use crate::{
     survey::{self, Change, Follower},
 };
 
-const HOST_POLL: Duration = Duration::from_secs(1);
 const LONGEST_REST: Duration = Duration::from_secs(60);
 
 #[derive(Debug)]
@@ -62,7 +66,7 @@ impl Watch {
     }
 
     async fn await_host(&self, disk: &watch::Receiver<Vec<Arc<Session>>>) -> Mux {
-        let (mut told, mut rest) = (None, HOST_POLL);
+        let (began, mut told, mut rest) = (Instant::now(), None, Duration::from_secs(1));
         loop {
             let holders = holders(&disk.borrow());
             let link = async {
@@ -78,7 +82,7 @@ impl Watch {
                 }
                 Err(why) => {
                     let is_waiting = why.is("no-host") || why.is("needs-login");
-                    rest = if is_waiting { HOST_POLL } else { (rest * 2).min(LONGEST_REST) };
+                    rest = if is_waiting { host::next_look(began) } else { (rest * 2).min(LONGEST_REST) };
                     if told.replace(why.code.clone()).as_ref() != Some(&why.code) {
                         (self.tell)(News::NoHost(why));
                     }

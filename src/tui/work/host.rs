@@ -1,6 +1,9 @@
 //! Keeps the dashboard connected to whichever host serves the home, and passes on what it asks.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use tokio::{
     sync::{Notify, watch},
@@ -16,7 +19,6 @@ use crate::{
     tui::message::{HostState, Message},
 };
 
-const POLL: Duration = Duration::from_secs(2);
 const POLL_WHILE_STARTING: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
@@ -41,7 +43,7 @@ impl Link {
     }
 
     async fn keep_up(self, setup: Setup, post: Post, mut holders: watch::Receiver<Vec<u32>>) {
-        let mut told = HostState::Looking;
+        let (mut told, mut told_at) = (HostState::Looking, Instant::now());
         loop {
             let held_by = holders.borrow_and_update().clone();
             let state = match host::find(&setup, &held_by).await {
@@ -61,11 +63,11 @@ impl Link {
                 Err(error) => HostState::Trouble(error),
             };
             if told != state {
-                told = state.clone();
+                (told, told_at) = (state.clone(), Instant::now());
                 post.send(Message::Host(state));
             }
             tokio::select! {
-                () = sleep(if told == HostState::Starting { POLL_WHILE_STARTING } else { POLL }) => {}
+                () = sleep(if told == HostState::Starting { POLL_WHILE_STARTING } else { host::next_look(told_at) }) => {}
                 // A host that is about to be started needs a moment to show.
                 () = self.look_again.notified() => sleep(POLL_WHILE_STARTING).await,
                 Ok(()) = holders.changed() => {}
