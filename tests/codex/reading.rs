@@ -104,6 +104,14 @@ fn a_rollout_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn tokens_are_found_wherever_their_row_has_them_and_outlast_a_row_without() {
+    let home = Home::new();
+    let usage = json!({"a_null_first": null, "total_token_usage": {"total_tokens": 700}});
+    begun("s").event("token_count", json!({"info": usage})).limit().save(&home);
+    assert_eq!(listed(&home, "s")["tokens"], 700);
+}
+
+#[test]
 fn faults_are_flagged_and_hide_nothing_else() {
     let home = Home::new();
     let stump = r#"{"timestamp":"2027-01-02T08:01:00.000Z","type":"response_item","payload":{"type":"reasoning","encr"#;

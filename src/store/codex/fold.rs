@@ -138,8 +138,8 @@ impl RolloutFold {
                     self.read_limits();
                 }
                 row.body.clone_into(&mut self.unread.limits);
-                let opening = &row.body[..row.body.len().min(40)];
-                if !opening.windows(4).any(|word| word == b"null") {
+                // A row that only tells of limits must not replace the last count.
+                if memchr::memmem::find(row.body, br#""total_token_usage""#).is_some() {
                     row.body.clone_into(&mut self.unread.usage);
                     self.usage_at = self.turns.position;
                 }
