@@ -33,10 +33,6 @@ pub struct Placement {
     seen: Vec<(PathBuf, Option<Stamp>)>,
 }
 
-fn stamp(path: &Path) -> Option<Stamp> {
-    fs::metadata(path).ok().map(|file| Stamp::of(&file))
-}
-
 fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
@@ -50,7 +46,7 @@ impl Placement {
         meter: Meter<'_>,
     ) -> io::Result<Option<Self>> {
         let mut logs = layout::logs_in(directory)?;
-        let mut seen: Vec<_> = logs.iter().map(|log| (log.0.clone(), stamp(&log.0))).collect();
+        let mut seen: Vec<_> = logs.iter().map(|log| (log.0.clone(), Stamp::at(&log.0))).collect();
         let mut copies = examine_newest(homes, &logs, meter)?;
         let Some(header) = copies.iter().map(|it| &it.header).find(|it| !it.id.is_empty()).cloned() else {
             let unplaced = copies.into_iter().max_by_key(|it| it.rows.len());
@@ -66,7 +62,7 @@ impl Placement {
         let is_away = home != directory && fs::canonicalize(&home).ok() != Some(fs::canonicalize(directory)?);
         let rivals = if is_away { layout::logs_in(&home).unwrap_or_default() } else { Vec::new() };
         let is_duplicate = !rivals.is_empty();
-        seen.extend(rivals.iter().map(|log| (log.0.clone(), stamp(&log.0))));
+        seen.extend(rivals.iter().map(|log| (log.0.clone(), Stamp::at(&log.0))));
         copies.extend(examine_newest(homes, &rivals, meter)?);
         logs.extend(rivals);
 
@@ -120,7 +116,7 @@ impl Placement {
     }
 
     pub fn is_current(&self) -> bool {
-        self.seen.iter().all(|(path, then)| stamp(path) == *then)
+        self.seen.iter().all(|(path, then)| Stamp::at(path) == *then)
     }
 
     /// The format of a log that is set aside because it is newer than we read.

@@ -44,6 +44,11 @@ impl Stamp {
         }
     }
 
+    /// `None` if nothing can be seen there.
+    pub fn at(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(|file| Self::of(&file))
+    }
+
     pub fn modified_at(&self) -> Millis {
         millis(self.modified)
     }

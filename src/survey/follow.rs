@@ -86,9 +86,7 @@ fn follow(
     scanner.save();
 
     let folders = scanner.watched().folders;
-    let stamps = |paths: &[PathBuf]| -> Vec<_> {
-        paths.iter().map(|path| path.metadata().ok().map(|file| Stamp::of(&file))).collect()
-    };
+    let stamps = |paths: &[PathBuf]| -> Vec<_> { paths.iter().map(|path| Stamp::at(path)).collect() };
     let inodes = || stamps(&folders).iter().map(|it| it.map(|stamp| stamp.inode)).collect::<Vec<_>>();
     let (mut watched, mut watcher, mut polled) = (None, None, None);
     let (mut due, mut changed) = (Instant::now(), BTreeSet::new());

@@ -55,7 +55,7 @@ impl Picture {
     }
 
     pub fn snapshot(&mut self, setup: &Setup) -> Snapshot {
-        let journal = setup.journal().path.metadata().ok().map(|file| Stamp::of(&file));
+        let journal = Stamp::at(&setup.journal().path);
         if journal.is_none() || journal != self.journal {
             (self.journal, self.overlay) = (journal, Overlay::read(setup));
         }
