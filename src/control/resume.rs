@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Result, host,
-    revive::{self, Batch, Forecast, OnHostLoss, Plan, Rules, holders},
+    revive::{self, Batch, Forecast, Plan, Rules, holders},
     session::{self, Activity, Ending, Session, text},
     state::{Setup, files, journal::Action, pause},
     survey,
@@ -89,11 +89,7 @@ async fn prompt_again(
 ) -> Result<Vec<String>> {
     let all = survey::dsh_sessions(setup).await;
     let session = session::find(&all, id)?;
-    let usual = revive::Choice {
-        prompt: setup.config.resume_prompt.clone(),
-        resend_dropped: true,
-        ..revive::Choice::default()
-    };
+    let usual = revive::Choice { resend_dropped: true, ..revive::Choice::configured(&setup.config) };
     let mut plan = Plan::of([&as_cut_off(session.clone(), pause)], &all, &usual);
     plan.change(0, |row| row.prompt = Some(prompt(session, usual.prompt.as_deref(), pause, choice)));
     plan.items[0].step.clone()?;
@@ -109,13 +105,7 @@ async fn prompt_again(
         unsent.map(|it| say!("note.removed", text = text::brief(&it.text, 160))).collect();
     notes.extend(started.then(|| revive::Notice::StartedHost(client.address()).to_string()));
 
-    let rules = Rules {
-        follow_to_end: false,
-        wait_in_line: true,
-        may_start_host: false,
-        on_host_loss: OnHostLoss::End,
-    };
-    let report = Batch::new(setup.clone(), rules, Arc::new(drop)).run(plan).await?;
+    let report = Batch::new(setup.clone(), Rules::ON_RUNNING_HOST, Arc::new(drop)).run(plan).await?;
     let failure = report.outcomes.iter().find(|(of, _)| of == id).and_then(|(_, outcome)| outcome.error());
     failure.map_or(Ok(()), Err)?;
     // The new turn has made the record void, unless the user has paused that turn too.

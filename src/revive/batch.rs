@@ -34,6 +34,16 @@ pub struct Rules {
     pub on_host_loss: OnHostLoss,
 }
 
+impl Rules {
+    /// For a caller that has a host already, and needs only each model's first word.
+    pub const ON_RUNNING_HOST: Self = Self {
+        follow_to_end: false,
+        wait_in_line: true,
+        may_start_host: false,
+        on_host_loss: OnHostLoss::End,
+    };
+}
+
 pub struct Batch {
     pub setup: Setup,
     pub rules: Rules,

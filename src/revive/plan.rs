@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Result,
     session::{CURRENT_FORMAT, Hold, Kind, Model, Prompt, Readiness, Session, Verdict, text},
-    state::Dirs,
+    state::{Config, Dirs},
 };
 
 /// What the user may change about a revive.
@@ -23,6 +23,13 @@ pub struct Choice {
     pub resend_dropped: bool,
     /// Goes ahead where failure is likely but not certain.
     pub force: bool,
+}
+
+impl Choice {
+    /// As it stands before the user has changed anything.
+    pub fn configured(config: &Config) -> Self {
+        Self { prompt: config.resume_prompt.clone(), ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug)]

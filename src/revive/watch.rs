@@ -11,7 +11,7 @@ use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Batch, Choice, Notice, OnHostLoss, Outcome, Plan, Report, Rules, Sink, holders, model_choice,
+    Batch, Choice, Notice, Outcome, Plan, Report, Rules, Sink, holders, model_choice,
     triage::{MOST_TRIES, triage},
 };
 use crate::{
@@ -153,19 +153,13 @@ impl Watch {
         if found.due.is_empty() {
             return Ok(true);
         }
-        let choice = Choice { prompt: self.setup.config.resume_prompt.clone(), ..Choice::default() };
+        let choice = Choice::configured(&self.setup.config);
         let plan = Plan::of(found.due, &sessions, &choice);
         (self.tell)(News::Reviving(Box::new(plan.clone())));
-        let rules = Rules {
-            follow_to_end: false,
-            wait_in_line: true,
-            may_start_host: false,
-            on_host_loss: OnHostLoss::End,
-        };
         let batch = Batch {
             stop_sending: self.leave.clone(),
             leave: self.leave.clone(),
-            ..Batch::new(self.setup.clone(), rules, self.sink.clone())
+            ..Batch::new(self.setup.clone(), Rules::ON_RUNNING_HOST, self.sink.clone())
         };
         let report = batch.run(plan).await?;
         let went_well =

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::said;
 use crate::{
     Result, host,
-    revive::{Batch, Choice, Forecast, OnHostLoss, Plan, Rules, holders, watch::Watch},
+    revive::{Batch, Choice, Forecast, Plan, Rules, holders, watch::Watch},
     session::{self, Hold, Kind, Millis, Session, Source, Verdict, text, time},
     state::Setup,
     survey,
@@ -97,7 +97,7 @@ pub fn recent(setup: &Setup, current: &str) -> String {
 /// The named sessions, or every ready one. Never `caller`, and never in a host of our own making.
 pub async fn revive(setup: &Setup, typed: &[&str], caller: Option<&str>) -> Result<Value> {
     let sessions = survey::dsh_sessions(setup).await;
-    let choice = Choice { prompt: setup.config.resume_prompt.clone(), ..Choice::default() };
+    let choice = Choice::configured(&setup.config);
     let named = typed.iter().map(|id| session::find(&sessions, id)).collect::<Result<Vec<_>>>()?;
     if named.iter().any(|session| Some(&*session.id) == caller) {
         return Err(error!("revive-self"));
@@ -113,12 +113,7 @@ pub async fn revive(setup: &Setup, typed: &[&str], caller: Option<&str>) -> Resu
     let holders = holders(&sessions);
     plan.apply(Forecast::gather(Some(&host::find(setup, &holders).await?.required()?), &holders).await);
 
-    let rules = Rules {
-        follow_to_end: false,
-        wait_in_line: false,
-        may_start_host: false,
-        on_host_loss: OnHostLoss::End,
-    };
+    let rules = Rules { wait_in_line: false, ..Rules::ON_RUNNING_HOST };
     let mut report = Batch::new(setup.clone(), rules, Arc::new(drop)).run(plan).await?;
     // A long list is cut short, and must not lose a failure.
     report.outcomes.sort_by_key(|(_, outcome)| outcome.is_success());

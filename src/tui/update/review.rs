@@ -25,7 +25,7 @@ impl App {
         if chosen.is_empty() {
             return;
         }
-        let choice = Choice { prompt: self.setup.config.resume_prompt.clone(), ..Choice::default() };
+        let choice = Choice::configured(&self.setup.config);
         let mut review = Review::new(Plan::of(chosen, &self.dsh.sessions, &choice));
         let sessions = review.plan.items.iter().map(|item| &item.session);
         let doubtful: Vec<_> = sessions.filter(|session| Review::needs_doctor(session)).cloned().collect();
