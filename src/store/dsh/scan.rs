@@ -29,14 +29,14 @@ type Reading = io::Result<Arc<Pass<Packed<LogFold>>>>;
 pub struct DshScanner {
     home: PathBuf,
     root: PathBuf,
-    /// The one file that says which sessions are archived.
-    workspace_file: PathBuf,
     cache: Cache<Packed<LogFold>>,
     /// By the session's directory.
     logs: HashMap<PathBuf, Known>,
     problems: Vec<Problem>,
     /// As of the last result. `None` if a log has gone since, so that the next must give them all.
     told: Option<Marks>,
+    /// As of the last result too, since `watched` is asked twice a second even when nothing happens.
+    holders_without_lock: BTreeSet<u32>,
 }
 
 struct Known {
@@ -60,11 +60,11 @@ impl DshScanner {
         Self {
             home: home.to_owned(),
             root: root.to_owned(),
-            workspace_file: home.join("storages/workspace.json"),
             cache: Cache::open(cache_folder),
             logs: HashMap::new(),
             problems: Vec::new(),
             told: None,
+            holders_without_lock: BTreeSet::new(),
         }
     }
 
@@ -145,10 +145,16 @@ impl DshScanner {
         self.logs.insert(known.log.directory().to_owned(), known);
     }
 
+    /// The one file that says which sessions are archived.
+    fn workspace_file(&self) -> PathBuf {
+        self.home.join("storages/workspace.json")
+    }
+
     fn marks(&self, encoding: Encoding) -> (Marks, Option<Problem>) {
-        let (archived, problem) = match read_archived(&self.workspace_file) {
+        let file = self.workspace_file();
+        let (archived, problem) = match read_archived(&file) {
             Ok(archived) => (archived, None),
-            Err(cause) => (HashSet::new(), Problem::unless_absent(&self.workspace_file, cause)),
+            Err(cause) => (HashSet::new(), Problem::unless_absent(&file, cause)),
         };
         (Marks { archived, encoding }, problem)
     }
@@ -165,6 +171,8 @@ impl DshScanner {
             sessions: news.par_iter().map(|it| describe(&it.log, &it.reading, it.holder, &marks)).collect(),
             problems: self.problems.iter().cloned().chain(problem).collect(),
         };
+        let unlocked = self.logs.values().filter(|it| it.log.lock_inode.is_none());
+        self.holders_without_lock = unlocked.filter_map(|it| it.holder).collect();
         self.told = Some(marks);
         if gives_all { Rescan::All(scan) } else { Rescan::Changed(scan) }
     }
@@ -201,12 +209,10 @@ impl Scanner for DshScanner {
 
     fn watched(&self) -> Watched {
         // With no lock to be released, only the process shows that it has died.
-        let unlocked = self.logs.values().filter(|it| it.log.lock_inode.is_none());
-        let pids: BTreeSet<_> = unlocked.filter_map(|it| it.holder).collect();
-        let processes = pids.into_iter().filter_map(platform::process_file);
+        let processes = self.holders_without_lock.iter().filter_map(|pid| platform::process_file(*pid));
         Watched {
             folders: vec![self.root.clone()],
-            files: processes.chain([self.workspace_file.clone()]).collect(),
+            files: processes.chain([self.workspace_file()]).collect(),
         }
     }
 
