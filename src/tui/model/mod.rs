@@ -97,9 +97,16 @@ pub struct Preview {
     pub entries: Vec<Entry>,
 }
 
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Good,
+    Bad,
+    UnderWay,
+}
+
 pub struct Toast {
     pub text: String,
-    pub is_bad: bool,
+    pub tone: Tone,
     pub until: Millis,
 }
 

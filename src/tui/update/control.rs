@@ -8,7 +8,7 @@ use crate::{
     tui::{
         keymap::Action,
         message::{Effect, Verb},
-        model::{App, Dialog, Form, Purpose},
+        model::{App, Dialog, Form, Purpose, Tone},
     },
 };
 
@@ -66,7 +66,7 @@ impl App {
             Verb::Resume(_) => say!("toast.resuming"),
             Verb::Cancel => say!("toast.cancelling"),
         };
-        self.toast(doing, false);
+        self.toast_in(Tone::UnderWay, doing);
         self.effects.push(Effect::Control(ids, verb));
     }
 

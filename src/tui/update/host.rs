@@ -2,7 +2,7 @@
 
 use crate::tui::{
     message::{Effect, HostState},
-    model::{App, Dialog, Form, HostChoice, Purpose},
+    model::{App, Dialog, Form, HostChoice, Purpose, Tone},
 };
 
 impl App {
@@ -59,7 +59,7 @@ impl App {
     }
 
     pub(super) fn install_plugin(&mut self, then_pause: Vec<String>, mode: Option<crate::control::Mode>) {
-        self.toast(say!("toast.installing"), false);
+        self.toast_in(Tone::UnderWay, say!("toast.installing"));
         self.effects.push(Effect::InstallPlugin(then_pause, mode));
     }
 

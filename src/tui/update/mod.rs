@@ -16,7 +16,7 @@ use super::{
     keymap::Action,
     layout::Layout,
     message::{Effect, Message},
-    model::{App, Dialog, Form, Purpose, Screen, Toast},
+    model::{App, Dialog, Form, Purpose, Screen, Toast, Tone},
 };
 use crate::{
     Error, Result,
@@ -147,7 +147,11 @@ impl App {
     }
 
     fn toast(&mut self, text: String, is_bad: bool) {
-        self.toast = Some(Toast { text, is_bad, until: self.now + TOAST });
+        self.toast_in(if is_bad { Tone::Bad } else { Tone::Good }, text);
+    }
+
+    fn toast_in(&mut self, tone: Tone, text: String) {
+        self.toast = Some(Toast { text, tone, until: self.now + TOAST });
     }
 
     /// Errors carry their next step, so they get room to be read.

@@ -14,7 +14,7 @@ use crate::{
         keymap::{Action, Context},
         layout::Layout,
         message::HostState,
-        model::{App, Screen},
+        model::{App, Screen, Tone},
     },
 };
 
@@ -32,8 +32,8 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, layout: &Layout) {
     }
     let theme = &app.theme;
     let footer = match (&app.toast, &app.search.fault) {
-        (Some(toast), _) => notice(&toast.text, toast.is_bad, app, layout.footer),
-        (_, Some(fault)) if app.search.editing => notice(&fault.message, true, app, layout.footer),
+        (Some(toast), _) => notice(&toast.text, toast.tone, app, layout.footer),
+        (_, Some(fault)) if app.search.editing => notice(&fault.message, Tone::Bad, app, layout.footer),
         _ if app.search.editing => Line::styled(format!(" {}", say!("search.hint")), theme.faint),
         _ if app.dialog.is_some() || app.help.is_some() => Line::default(),
         _ => line(keys(app, layout.footer.width.into())),
@@ -58,11 +58,11 @@ pub fn action_at(app: &App, layout: &Layout, at: Position) -> Option<Action> {
     under?.0
 }
 
-fn notice(text: &str, is_bad: bool, app: &App, area: Rect) -> Line<'static> {
-    let (sign, style) = match is_bad {
-        true => ("!", app.theme.warning),
-        false if text.ends_with('…') => (spinner(app), app.theme.busy),
-        false => ("✓", app.theme.good),
+fn notice(text: &str, tone: Tone, app: &App, area: Rect) -> Line<'static> {
+    let (sign, style) = match tone {
+        Tone::Good => ("✓", app.theme.good),
+        Tone::Bad => ("!", app.theme.warning),
+        Tone::UnderWay => (spinner(app), app.theme.busy),
     };
     Line::styled(text::fit(&format!(" {sign} {}", text::line(text)), area.width.into()).into_owned(), style)
 }
