@@ -21,9 +21,11 @@ window.__ModuleLoader__.load({
 
     async function revive() {
       isReviving.set(true)
-      report.set(await ask('revive').catch(kit.failure))
+      const said = await ask('revive').catch(kit.failure)
+      // The report waits for the count, or the button beside it would still offer those sessions.
       await count()
       isReviving.set(false)
+      report.set(said)
     }
 
     function Button() {

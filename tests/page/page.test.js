@@ -36,10 +36,16 @@ test('/revive list, /revive <id>, /resume and the button', async () => {
   await send(`/revive ${process.env.CRASHED.slice(8, 16)}`)
   await sees('1 revived')
   await pill.getByText('2').waitFor()
+  // A slow count must not leave the button behind the report.
+  await page.route('**/dsh-revive-page', async route => {
+    if (route.request().postDataJSON().ask === 'badge') await sleep(1500)
+    await route.continue()
+  })
   await pill.click()
   await card.getByText('2 revived').waitFor()
   assert.equal((await card.innerText()).match(/✓/g).length, 2)
   assert.equal(await pill.innerText(), 'Revive')
+  await page.unrouteAll({ behavior: 'wait' })
   await button('Dismiss').click()
   await card.waitFor({ state: 'detached' })
   await send('/revive')
