@@ -32,6 +32,15 @@ static WORD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?P<name>[A-Z][A-Z0-9_]+=)(?P<value>"[^"]*"|'[^']*'|[^ \r\n"']+)"#));
 static SECRET_NAME: LazyLock<Regex> =
     LazyLock::new(|| pattern("(?i-u:key|secret|token|pass|pwd|auth|dsn|salt|cred|private)"));
+/// The end of a name that is about a secret, and holds none: `AUTH_PROVIDER`, `TOKEN_TTL`.
+static ABOUT_SECRET: LazyLock<Regex> = LazyLock::new(|| {
+    let words = "provider|type|mode|method|driver|backend|algorithm|name|user|username|email|host|domain|\
+        realm|path|file|dir|url|uri|endpoint|header|prefix|ttl|expiry|expires_in|length|enabled|issuer";
+    pattern(&format!("(?i-u:(?:_(?:{words})|author) *=$)"))
+});
+/// Passwords from every tutorial, which are also the names of things in a project.
+const STOCK_PASSWORDS: &str = "postgres postgresql mysql mariadb mongodb mongo redis rabbitmq elastic \
+    keycloak grafana airflow docker minioadmin password secret changeme example development testing default";
 
 pub fn is_mentioned(text: &str) -> bool {
     text.contains(".env") && FILE.is_match(text)
@@ -94,13 +103,44 @@ impl Values {
 /// Masking a plain setting such as `production` everywhere would garble the prose around it.
 fn secret(setting: &Captures<'_>) -> Option<String> {
     let value = setting["value"].split(" #").next()?.trim().trim_matches(['"', '\'']);
-    let has = |test: fn(char) -> bool| value.contains(test);
-    let shortest = match (has(char::is_alphabetic), has(char::is_numeric)) {
-        _ if SECRET_NAME.is_match(&setting["name"]) => 6,
-        (true, true) => 8,
-        _ => 12,
-    };
-    ((shortest..4096).contains(&value.len()) && value != MASK).then(|| value.to_owned())
+    let name = &setting["name"];
+    let is_stock = STOCK_PASSWORDS.split_whitespace().any(|stock| stock.eq_ignore_ascii_case(value));
+    let is_named_secret = SECRET_NAME.is_match(name) && !ABOUT_SECRET.is_match(name) && !is_stock;
+    if value == MASK || !(6..4096).contains(&value.len()) {
+        return None;
+    }
+    (is_named_secret || looks_random(value)).then(|| value.to_owned())
+}
+
+/// Whether some run of letters and digits is no word, number or version.
+fn looks_random(value: &str) -> bool {
+    value.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| {
+        let pairs = || run.as_bytes().windows(2);
+        let digit_changes =
+            pairs().filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit()).count();
+        let humps =
+            pairs().filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()).count();
+        run.len() >= 20 || (run.len() >= 8 && (digit_changes >= 2 || digit_changes + humps >= 3))
+    })
+}
+
+/// A secret that is also a plain word is left where it is a part of a path or of a longer name.
+fn mask_value(text: &str, value: &str) -> String {
+    if !value.chars().all(|c| c.is_ascii_lowercase()) || value.len() >= 12 {
+        return text.replace(value, MASK);
+    }
+    let joins = |c: char| c.is_ascii_alphanumeric() || "/\\_-".contains(c);
+    let mut masked = String::new();
+    let mut copied = 0;
+    for (at, _) in text.match_indices(value) {
+        let (before, after) = (&text[..at], &text[at + value.len()..]);
+        let has_extension = after.strip_prefix('.').is_some_and(|rest| rest.starts_with(joins));
+        if !before.ends_with(joins) && !before.ends_with('.') && !after.starts_with(joins) && !has_extension {
+            masked.extend([&text[copied..at], MASK]);
+            copied = at + value.len();
+        }
+    }
+    masked + &text[copied..]
 }
 
 pub struct Masker(Vec<String>);
@@ -109,6 +149,33 @@ impl Masker {
     /// Printable, with no secret that a pattern or the project knows.
     pub fn safe(&self, text: &str) -> String {
         let found = self.0.iter().filter(|value| text.contains(*value));
-        text::safe(&found.fold(text.to_owned(), |text, value| text.replace(value, MASK)))
+        text::safe(&found.fold(text.to_owned(), |text, value| mask_value(&text, value)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Values;
+
+    #[test]
+    fn secrets_are_masked_everywhere_and_everyday_settings_nowhere() {
+        let mut values = Values::default();
+        values.take_from_file(
+            "POSTGRES_PASSWORD=postgres\nAUTH_PROVIDER=github\nAWS_REGION=us-east-1\nMODEL=gpt-4o-mini\n\
+             API_URL=http://localhost:3000\nDB_NAME=shop_development\nTOKEN_FILE=config/token.json\n\
+             ADMIN_PASSWORD=sunshine\nSTRIPE=x9Kq2mZp7w\nJWT_SECRET='two words'\n",
+        );
+        let masker = values.into_masker("/work/shop");
+        for plain in [
+            "Edit src/db/postgres.rs, never touch .github/workflows",
+            "Use postgres in us-east-1 with gpt-4o-mini at http://localhost:3000",
+            "Drop shop_development, read config/token.json and src/sunshine.rs",
+        ] {
+            assert_eq!(masker.safe(plain), plain);
+        }
+        assert_eq!(
+            masker.safe("Log in with sunshine. Then key/x9Kq2mZp7w and two words"),
+            "Log in with [masked]. Then key/[masked] and [masked]"
+        );
     }
 }
