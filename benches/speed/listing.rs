@@ -40,6 +40,9 @@ fn after_append(giant: &Path) -> Duration {
     let copy = tempfile::tempdir().unwrap();
     copy_folder(giant, copy.path());
     let (subject, log) = (Subject::on(copy.path()), floor::logs(&copy.path().join("sessions")).remove(0).0);
+    // As its host would, since a log that nobody writes is read whole.
+    let lock = fs::File::create(log.with_file_name("session.lock")).unwrap();
+    lock.lock().unwrap();
     subject.list();
     let turn = Log::new("any").turn("One more thing", &"Done. ".repeat(500));
     let append = |_| {

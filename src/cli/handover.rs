@@ -74,7 +74,7 @@ pub fn run(overrides: &Overrides, Command::Handover(args): Command, json: bool) 
     if json {
         output::json(&json!({
             "schema": 1, "event": "brief", "id": session.id, "source": session.source, "title": brief.title,
-            "brief": brief.text, "tokens": brief.tokens, "budget": budget, "cwd": session.cwd, "path": path,
+            "brief": brief.text, "tokens": brief.tokens, "budget": budget, "cwd": session.directory(), "path": path,
             "handed_over_to": session.handed_to,
         }))?;
     } else if let Some(path) = path {

@@ -29,10 +29,14 @@ enum Verb {
         url: Option<String>,
     },
     /// Start `dsh web`, detached, unless a host is up
-    Start,
+    Start {
+        /// The DSH profile to start. It is remembered
+        #[arg(long, value_name = "NAME")]
+        profile: Option<String>,
+    },
     /// Stop the host that dsh-revive started
     Stop {
-        /// Stop it even while sessions are running
+        /// Stop it even while sessions or their background jobs are running
         #[arg(long)]
         force: bool,
     },
@@ -40,7 +44,7 @@ enum Verb {
     Open,
 }
 
-pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
+pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
     let sessions = survey::dsh_sessions(&setup).await;
     let holders = holders(&sessions);
     let is_looking = matches!(args.verb, Verb::Status | Verb::Open);
@@ -49,9 +53,11 @@ pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
         Verb::Connect { url } => {
             Found::Host(host::connect(&setup, &url.map_or_else(|| read_url(&setup), Ok)?).await?)
         }
-        Verb::Start => Found::Host(
-            host::find_or_start(&setup, &holders, || output::note(say!("notice.starting-host"))).await?,
-        ),
+        Verb::Start { profile } => {
+            setup.config.profile = profile.or(setup.config.profile);
+            let starting = || output::note(say!("notice.starting-host"));
+            Found::Host(host::find_or_start(&setup, &holders, starting).await?)
+        }
         Verb::Stop { force } => {
             let stopped = host::own::stop(&setup, &sessions, force).await?;
             match host::find(&setup, &[]).await? {
@@ -96,7 +102,7 @@ fn report(setup: &Setup, found: Found, json: bool) -> Result<Exit> {
     };
     let (state, address) = match &found {
         Found::Host(client) => ("connected", Some(client.address())),
-        Found::NeedsLogin(port) => ("needs-login", port.map(|port| format!("127.0.0.1:{port}"))),
+        Found::NeedsLogin(address) => ("needs-login", address.clone()),
         Found::Nothing if pid.is_some() => ("starting", None),
         Found::Nothing => ("down", None),
     };

@@ -118,7 +118,7 @@ fn print_table(setup: &Setup, sessions: &[&Session], now: i64) -> Result<()> {
             id(&session.id, session.source),
             session.verdict_word().to_owned(),
             cell(session.title.as_ref()),
-            cell(session.cwd.as_deref().map(|cwd| setup.dirs.abbreviate(cwd))),
+            cell(session.directory().map(|cwd| setup.dirs.abbreviate(cwd))),
             cell(session.parent.as_deref().map(|parent| id(parent, session.source))),
             if session.is_live() { "live" } else { "disk" }.to_owned(),
             when(session.created_at),

@@ -102,7 +102,10 @@ impl Exit {
 }
 
 pub fn run() -> ExitCode {
-    let typed = Typed::parse();
+    let typed = match Typed::try_parse() {
+        Ok(typed) => typed,
+        Err(usage) => return explain_usage(&usage),
+    };
     let json = typed.json;
     match dispatch(typed) {
         Ok(exit) => ExitCode::from(exit as u8),
@@ -110,11 +113,31 @@ pub fn run() -> ExitCode {
         Err(error) => {
             output::note(format_args!("dsh-revive: {error}"));
             if json {
-                let _ = output::json(&serde_json::json!({"schema": 1, "event": "error", "error": error}));
+                print_json_error(&error);
             }
             ExitCode::from(2)
         }
     }
+}
+
+/// Prints help, or what is wrong with the arguments.
+fn explain_usage(usage: &clap::Error) -> ExitCode {
+    if !usage.use_stderr() {
+        let _ = usage.print();
+        return ExitCode::SUCCESS;
+    }
+    // It quotes what was typed, which may hold a token.
+    let error = Error::new("usage", usage.to_string().trim_end());
+    output::note(&error);
+    let mut flags = std::env::args_os().take_while(|word| word != "--");
+    if flags.any(|word| word == "--json") {
+        print_json_error(&error);
+    }
+    ExitCode::from(2)
+}
+
+fn print_json_error(error: &Error) {
+    let _ = output::json(&serde_json::json!({"schema": 1, "event": "error", "error": error}));
 }
 
 fn dispatch(typed: Typed) -> Result<Exit> {

@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, group = "which")]
     all: bool,
     /// With --all: take these verdicts, even where you stopped the session yourself
-    #[arg(long, conflicts_with = "ids", value_delimiter = ',', value_name = "V")]
+    #[arg(long, conflicts_with = "ids", value_name = "V,V")]
     verdict: Vec<String>,
     /// With --all: take only what was active this recently [default: max_age, 7d]
     #[arg(long, conflicts_with = "ids", value_parser = time::parse_span, value_name = "2h")]
@@ -46,9 +46,12 @@ pub struct Args {
     /// Also give the model the prompts that a shutdown dropped from the queue
     #[arg(long)]
     resend_dropped: bool,
-    /// Try even where the context looks full or the model is no longer listed
+    /// Try even where failure looks likely; with an ID, also go on beside a command that still runs
     #[arg(long)]
     force: bool,
+    /// First end the commands and jobs of these sessions that outlived DSH
+    #[arg(long)]
+    stop_survivors: bool,
     /// Keep at most this many turns running at once
     #[arg(long, value_name = "N")]
     max_running: Option<NonZeroUsize>,
@@ -68,9 +71,16 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
         return Err(error!("blank-prompt"));
     }
     setup.config.max_running = args.max_running.or(setup.config.max_running);
-    let verdicts = args.verdict.iter().map(|word| Verdict::named(word)).collect::<Result<Vec<_>>>()?.concat();
+    let verdicts =
+        args.verdict.iter().map(|word| Verdict::listed(word)).collect::<Result<Vec<_>>>()?.concat();
     let prompt = args.prompt.or(setup.config.resume_prompt.clone());
-    let choice = Choice { prompt, model: args.model, resend_dropped: args.resend_dropped, force: args.force };
+    let choice = Choice {
+        prompt,
+        model: args.model,
+        resend_dropped: args.resend_dropped,
+        force: args.force,
+        stop_survivors: args.stop_survivors,
+    };
 
     let sessions = survey::dsh_sessions(&setup).await;
     let named = |ids: &[String]| {
@@ -96,7 +106,7 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
     if plan.sendable().next().is_some() {
         let holders = holders(&sessions);
         let client = host::find(&setup, &holders).await.ok().and_then(host::Found::client);
-        plan.apply(Forecast::gather(client.as_ref(), &holders).await);
+        plan.apply(Forecast::gather(client.as_ref(), &holders, &plan.doubtful()).await);
         // A mistyped --model is the caller's error, and must not pass for "nothing to do".
         if let Some((catalog, model)) = plan.forecast.catalog.as_ref().zip(choice.model.as_ref()) {
             catalog.check_model(model)?;
@@ -126,7 +136,9 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
         return Ok(Exit::failed_if(refusals.map(Outcome::refused).any(|outcome| outcome.is_failure())));
     }
     let is_bulk = args.all || args.ids.len() > 1;
-    if count > 0 && is_bulk && !output::confirm(&count!("plan.confirm", count), args.yes)? {
+    let has_successor = plan.sendable().any(|item| item.session.successor_warning().is_some());
+    if count > 0 && (is_bulk || has_successor) && !output::confirm(&count!("plan.confirm", count), args.yes)?
+    {
         output::note(say!("plan.declined"));
         return Ok(Exit::Done);
     }
@@ -147,6 +159,11 @@ fn describe(setup: &Setup, plan: &Plan) -> String {
         || plan.left_out.iter().any(|(_, hold)| matches!(hold, Hold::Obstacle(why) if is_model_gone(why)))
     {
         text += &(say!("plan.flags-model") + "\n");
+    }
+    if plan.items.iter().any(|item| item.step.as_ref().is_err_and(|why| why.is("survivor")))
+        || plan.left_out.iter().any(|(_, hold)| matches!(hold, Hold::Survivor(_)))
+    {
+        text += &(say!("plan.flags-survivor") + "\n");
     }
     if plan.sendable().any(|item| !item.choice.resend_dropped && item.dropped().next().is_some()) {
         text += &(say!("plan.flags-dropped") + "\n");

@@ -9,7 +9,10 @@ use super::{
 };
 use crate::{
     Result,
-    revive::watch::{News, Watch},
+    revive::{
+        Left,
+        watch::{News, Watch},
+    },
     session::{Millis, time},
     state::Setup,
 };
@@ -27,11 +30,14 @@ pub struct Args {
     #[arg(long, value_parser = time::parse_span, value_name = "5s")]
     startup_delay: Option<Millis>,
     /// Send this in place of "Continue"
-    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "TEXT")]
     prompt: Option<String>,
 }
 
 pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
+    if args.prompt.as_ref().is_some_and(|prompt| prompt.trim().is_empty()) {
+        return Err(error!("blank-prompt"));
+    }
     let config = &mut setup.config;
     config.startup_delay = args.startup_delay.unwrap_or(config.startup_delay);
     config.resume_prompt = args.prompt.or(config.resume_prompt.take());
@@ -47,7 +53,9 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
                 ("reviving", None)
             }
             News::Finished(_) => ("finished", None),
-            News::GaveUp(session) => ("gave-up", Some(&session.id)),
+            News::Left(session, Left::KillsHost | Left::KeptFailing) => ("gave-up", Some(&session.id)),
+            News::Left(session, Left::Survivor(_)) => ("waiting", Some(&session.id)),
+            News::Left(session, Left::DroppedPrompt | Left::StoppedWithHost) => ("left", Some(&session.id)),
             News::Trouble(_) => ("trouble", None),
         };
         let value = json!({"event": kind, "id": id, "message": news.to_string()});
@@ -62,9 +70,8 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
     };
     progress::cancel_on_signal(watch.leave.clone())?;
     if args.once {
-        watch.run_once().await?;
-    } else {
-        watch.run().await;
+        return Ok(Exit::failed_if(watch.run_once().await?.has_failures()));
     }
+    watch.run().await;
     Ok(Exit::Done)
 }

@@ -2,7 +2,6 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::{
@@ -83,13 +82,6 @@ pub async fn pause(setup: &Setup, session: &Session, mode: Mode) -> Result<Optio
     pause.save(setup, id).map(|()| Some(pause))
 }
 
-#[derive(Deserialize)]
-struct Approval {
-    id: String,
-    #[serde(default)]
-    outcome: String,
-}
-
 #[derive(Default)]
 struct Turn {
     calls: Vec<(Vec<u8>, Call)>,
@@ -124,11 +116,11 @@ impl Turn {
             Type::ApprovalAsked => {
                 let at = place(&self.calls)?;
                 self.calls[at].1.state = CallState::Held;
-                self.approvals.insert(row.parse_data::<Approval>()?.id, self.calls[at].0.clone());
+                self.approvals.insert(row.parse_data::<data::Approval>()?.id, self.calls[at].0.clone());
             }
             // The stop decides an approval too, and so does a refusal.
             Type::ApprovalDecided => {
-                let approval = row.parse_data::<Approval>().filter(|it| it.outcome == "allowed-once")?;
+                let approval = row.parse_data().filter(data::Approval::is_allowed)?;
                 let allowed = self.approvals.remove(&approval.id)?;
                 self.calls.iter_mut().find(|(id, _)| *id == allowed)?.1.state = CallState::Interrupted;
             }

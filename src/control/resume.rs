@@ -96,7 +96,7 @@ async fn prompt_again(
 
     let (holders, mut started) = (holders(&all), false);
     let client = host::find_or_start(setup, &holders, || started = true).await?;
-    plan.apply(Forecast::gather(Some(&client), &holders).await);
+    plan.apply(Forecast::gather(Some(&client), &holders, &plan.doubtful()).await);
     let item = &mut plan.items[0];
     item.session.paused = session.paused;
     item.step.as_mut().map_err(|why| why.clone())?.rearm_goal |= pause.goal;
@@ -120,6 +120,7 @@ async fn prompt_again(
 fn as_cut_off(mut session: Session, pause: &Paused) -> Session {
     let work = &mut session.work;
     work.unknown_tools.clear();
+    work.unapproved.clear();
     // The plugin puts back what a stopped turn had taken from the inbox.
     work.unseen.retain(|unseen| work.waiting.iter().all(|waiting| waiting.id != unseen.id));
     work.dropped.retain(|dropped| pause.queued.contains(&dropped.id));

@@ -38,7 +38,7 @@ pub fn brief(session: &Session, budget: usize, progress: &Progress) -> Result<Br
     if budget < LEAST_BUDGET {
         return Err(error!("small-budget", budget = budget, least = LEAST_BUDGET));
     }
-    let (budget, cwd) = (budget.min(GREATEST_BUDGET), session.cwd.as_deref().unwrap_or_default());
+    let (budget, cwd) = (budget.min(GREATEST_BUDGET), session.directory().unwrap_or_default());
     let mut facts = Facts::new(cwd, (budget / 8).min(20_000));
     let read = store::open_transcript(session)?.each_entry(Place::default(), progress, &mut |_, entry| {
         facts.take(entry);
@@ -52,6 +52,11 @@ pub fn brief(session: &Session, budget: usize, progress: &Progress) -> Result<Br
         ));
     }
     facts.dotenv.learn_from_project(Path::new(cwd));
+    // A worktree has no copy of the files that git ignores.
+    if let (Some(_), Some(root)) = (&session.settings.entered, &session.cwd) {
+        facts.dotenv.learn_from_project(Path::new(root));
+    }
+    facts.forget_calls(&session.work.unapproved);
     let masker = std::mem::take(&mut facts.dotenv).into_masker(cwd);
     let locale = session.locale();
     let sections = Teller { session, facts: &facts, masker: &masker, locale, budget }.sections();

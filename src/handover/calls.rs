@@ -102,11 +102,13 @@ pub enum Status {
     Failed,
     /// It was cut off or left running, so it may have done all, some or none of its work.
     Unknown,
+    /// It was cut off while it waited for approval.
+    NeverRan,
 }
 
 impl Status {
     pub fn is_failure(self) -> bool {
-        !matches!(self, Self::Done | Self::Exited(0) | Self::Unknown)
+        !matches!(self, Self::Done | Self::Exited(0) | Self::Unknown | Self::NeverRan)
     }
 
     /// Gives the output less the line that tells the status.

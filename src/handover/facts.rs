@@ -9,11 +9,12 @@ use super::{
     excerpt::clip,
     requests::{Requests, is_brief},
 };
-use crate::session::{Entry, Role};
+use crate::session::{Entry, Role, UnapprovedCall};
 
 const MOST_OPEN: usize = 200;
 const MOST_COMMANDS: usize = 40;
 const MOST_FAILURES: usize = 6;
+const MOST_UNDELIVERED: usize = 10;
 const MOST_FILES: usize = 1000;
 const MOST_RECENT_BYTES: usize = 8 << 20;
 /// An error can lie anywhere in a long output.
@@ -44,6 +45,8 @@ pub struct Run {
 #[derive(Default)]
 pub struct Facts {
     pub requests: Requests,
+    /// Prompts that were removed from the inbox, perhaps by their writer.
+    pub undelivered: VecDeque<String>,
     pub replies: VecDeque<String>,
     /// What the last compaction kept of the turns before it.
     pub summary: Option<String>,
@@ -86,9 +89,25 @@ impl Facts {
                 let summary = entry.text.strip_prefix(&self.compacted).filter(|it| !it.trim().is_empty());
                 self.summary = summary.map(|summary| clip(summary, EACH_END)).or(self.summary.take());
             }
+            Role::Undelivered => {
+                push_bounded(&mut self.undelivered, clip(&entry.text, EACH_END), MOST_UNDELIVERED)
+            }
             Role::Reasoning => {}
         }
         self.happened(Event::Said(entry.role, clip(&entry.text, EACH_END)));
+    }
+
+    /// Calls that never ran have no outcome to be unsure of.
+    pub fn forget_calls(&mut self, unapproved: &[UnapprovedCall]) {
+        let never_ran = |call: &Call| unapproved.iter().any(|it| it.id == call.id);
+        self.open.retain(|call| !never_ran(call));
+        for event in &mut self.recent {
+            if let Event::Called(call, status, _) = event
+                && never_ran(call)
+            {
+                *status = Status::NeverRan;
+            }
+        }
     }
 
     fn called(&mut self, entry: Entry) {

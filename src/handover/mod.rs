@@ -10,6 +10,7 @@ mod excerpt;
 mod facts;
 mod git;
 mod goal;
+mod limits;
 mod packing;
 mod requests;
 mod resume_file;
@@ -19,6 +20,7 @@ mod tokens;
 
 pub use brief::{Brief, brief};
 pub use goal::goal;
+pub use limits::ceiling;
 pub use resume_file::write_resume_file;
-pub use start::{Target, obstacle, second_thoughts, start};
+pub use start::{Target, check_idle, obstacle, second_thoughts, start};
 pub use tokens::estimate_tokens;

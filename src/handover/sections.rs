@@ -54,6 +54,7 @@ impl Teller<'_> {
             section("rules", 22, self.rules(), requests.count),
             section("stopped", 5, self.why_it_stopped(), 0),
             section("request", 9, in_order(requests.last.iter().map(whole).chain(self.waiting())), 0),
+            section("undelivered", 4, self.undelivered(), 0),
             section("progress", 10, self.progress(), 0),
             section("plan", 6, self.plan(), 0),
             section("files", 7, self.files(), facts.files.len() + facts.files_forgotten),
@@ -75,6 +76,7 @@ impl Teller<'_> {
     fn quote(&self, role: Role, text: &str, usual: usize) -> Option<Quote> {
         let (speaker, style) = match role {
             Role::User => ("user", Style::Words),
+            Role::Undelivered => ("never-delivered", Style::Words),
             Role::Assistant => ("agent", Style::Words),
             Role::Reasoning => ("reasoning", Style::Words),
             Role::Notice => ("note", Style::Words),
@@ -130,6 +132,12 @@ impl Teller<'_> {
             .map(|it| Item { lead: self.word("unseen"), ..self.said(Role::User, &it.text, self.budget / 10) })
     }
 
+    fn undelivered(&self) -> Vec<Item> {
+        newest_first(
+            self.facts.undelivered.iter().map(|text| self.said(Role::Undelivered, text, self.budget / 20)),
+        )
+    }
+
     fn progress(&self) -> Vec<Item> {
         let usual = self.budget / 16;
         let summary = self
@@ -169,6 +177,7 @@ impl Teller<'_> {
             Status::Exited(code) => format!("{what}: {} {code}", self.word("exit")),
             Status::Failed => format!("{what}: {}", self.word("failed")),
             Status::Unknown => format!("{what}: {}", self.word("no-result")),
+            Status::NeverRan => format!("{what}: {}", self.word("never-ran")),
         }
     }
 
@@ -201,7 +210,7 @@ impl Teller<'_> {
     }
 
     fn directory(&self) -> Vec<Item> {
-        let Some(cwd) = &self.session.cwd else { return vec![bullet(self.word("no-directory"))] };
+        let Some(cwd) = self.session.directory() else { return vec![bullet(self.word("no-directory"))] };
         let place = |state: &str| bullet(format!("{}: {}", self.code(cwd), self.word(state)));
         if !Path::new(cwd).is_dir() {
             return vec![place("gone")];

@@ -4,13 +4,14 @@ use std::{path::Path, sync::Arc};
 
 use serde_json::json;
 
-use super::Brief;
+use super::{Brief, limits};
 use crate::{
     Error, Result,
-    host::Catalog,
+    host::{Catalog, Location},
     revive::{Batch, Event, Plan, Report, Update, holders},
-    session::{self, CURRENT_FORMAT, Model, Session, Source, Verdict},
+    session::{self, CURRENT_FORMAT, Ending, Model, Session, Source, Verdict},
     state::journal::{Action, Record, Stage},
+    store::dsh::workspaces::Workspaces,
     survey,
 };
 
@@ -22,7 +23,7 @@ pub struct Target {
 }
 
 pub(super) fn directory(session: &Session) -> Result<&str> {
-    match session.cwd.as_deref() {
+    match session.directory() {
         Some(cwd) if Path::new(cwd).is_absolute() && Path::new(cwd).is_dir() => Ok(cwd),
         Some(cwd) => Err(error!("handover-directory-gone", path = cwd, id = session.short_id())),
         None => Err(error!("handover-no-directory", id = session.short_id())),
@@ -31,14 +32,24 @@ pub(super) fn directory(session: &Session) -> Result<&str> {
 
 /// Why [`start`] would refuse.
 pub fn obstacle(session: &Session) -> Option<Error> {
-    directory(session)
-        .err()
-        .or_else(|| (session.verdict() == Verdict::Running).then(|| error!("handover-running")))
+    directory(session).err().or_else(|| check_idle(session).err())
+}
+
+/// Two agents must not be on the same work.
+pub fn check_idle(session: &Session) -> Result<()> {
+    if session.verdict() == Verdict::Running {
+        return Err(error!("handover-running"));
+    }
+    match session.surviving_call() {
+        Some(survivor) => Err(error!("handover-survivor", survivor = survivor)),
+        None => Ok(()),
+    }
 }
 
 /// What to tell the user, and have confirmed, before [`start`].
 pub fn second_thoughts(session: &Session) -> Option<String> {
-    let earlier = session::short_id(session.handed_to.as_deref()?, Source::Dsh);
+    let earlier =
+        session::short_id(session.handed_to.as_deref().or(session.forked_to.as_deref())?, Source::Dsh);
     Some(say!("handover.again", id = earlier))
 }
 
@@ -55,8 +66,17 @@ pub async fn start(
     let holders = holders(&survey::dsh_sessions(&batch.setup).await);
     let connected = batch.stop_sending.run_until_cancelled(batch.connect(&holders)).await;
     let client = connected.ok_or_else(|| error!("stopped"))??;
+    // From another pid namespace its lock cannot be seen, so a running turn looks killed.
+    let may_run = from.source == Source::Dsh && matches!(from.ending, Ending::Open(_)) && !from.is_live();
+    if may_run && client.runs(&from.id).await? {
+        return Err(error!("handover-running"));
+    }
     let Target { preset, model } = target.resolve(from, client.catalog().await?)?;
-    let id = client.create(directory(from)?, preset.as_deref()).await?;
+    let directory = directory(from)?;
+    let workspaces = Workspaces::read(&batch.setup.homes.dsh).unwrap_or_default();
+    let location = workspaces.at(directory).map_or(Location::Directory(directory), Location::Workspace);
+    let id = client.create(location, preset.as_deref()).await?;
+    let settings = limits::impose(&client, &id, &limits::ceiling(from)).await?;
     let link = |stage| Record {
         link: Some(id.clone()),
         ..Record::new(&from.id, Action::Handover, stage, &format!("{id}: {}", brief.title))
@@ -65,9 +85,16 @@ pub async fn start(
     journal.append(&link(Stage::Intent))?;
     let renamed = client.request("session/rename", json!({"sessionId": id, "title": brief.title})).await;
 
-    let (title, cwd) = (Some(brief.title.clone()), from.cwd.clone());
-    let session =
-        Session { id: id.clone(), title, cwd, preset, format: CURRENT_FORMAT, ..Session::default() };
+    let session = Session {
+        id: id.clone(),
+        title: Some(brief.title.clone()),
+        cwd: Some(directory.to_owned()),
+        preset,
+        settings,
+        format: CURRENT_FORMAT,
+        took_over: Some(from.id.clone()),
+        ..Session::default()
+    };
     let plan = Plan::message(session, brief.text.clone(), model);
     created(&plan);
     let sink = batch.sink.clone();
@@ -94,11 +121,22 @@ impl Target {
         }
         self.model.iter().try_for_each(|model| catalog.check_model(model))?;
         let its_preset = from.preset.clone().filter(|it| catalog.presets.contains(it));
-        let its_model =
-            from.model.clone().filter(|it| from.source == Source::Dsh && catalog.models.contains(it));
+        let model = match (&self.model, &from.model) {
+            (Some(chosen), _) => chosen,
+            (None, Some(own)) if from.source == Source::Dsh && catalog.models.contains(own) => own,
+            // Its user chose where the conversation goes, and the default model is somewhere else.
+            (None, Some(own))
+                if from.source == Source::Dsh && own.provider != catalog.default_model.provider =>
+            {
+                return Err(error!("handover-provider", model = own, default = catalog.default_model));
+            }
+            (None, _) => &catalog.default_model,
+        };
+        // An effort is set together with its model.
+        let is_default = *model == catalog.default_model && from.settings.effort.is_none();
         Ok(Self {
             preset: self.preset.clone().or(its_preset).or(catalog.default_preset),
-            model: self.model.clone().or(its_model).filter(|model| *model != catalog.default_model),
+            model: if is_default { None } else { Some(model.clone()) },
         })
     }
 }

@@ -4,7 +4,11 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use super::Client;
-use crate::{Result, session::Model};
+use crate::{
+    Result,
+    session::{Model, Settings},
+    store::dsh::{row::Row, settings},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -14,10 +18,20 @@ pub enum Mode {
     Steer,
 }
 
+/// Where a new session is made.
+#[derive(Clone, Copy, Debug)]
+pub enum Location<'a> {
+    Directory(&'a str),
+    /// By its id. Only so is the session filed in it.
+    Workspace(&'a str),
+}
+
 /// What a host can run.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Catalog {
     pub models: Vec<Model>,
+    /// Each model with each reasoning effort that it has.
+    pub efforts: Vec<(Model, String)>,
     pub providers: Vec<String>,
     pub default_model: Model,
     pub presets: Vec<String>,
@@ -25,6 +39,10 @@ pub struct Catalog {
 }
 
 impl Catalog {
+    pub fn has_effort(&self, model: &Model, effort: &str) -> bool {
+        self.efforts.iter().any(|(of, offered)| of == model && offered == effort)
+    }
+
     pub fn check_model(&self, model: &Model) -> Result<()> {
         if self.models.contains(model) {
             return Ok(());
@@ -42,8 +60,15 @@ struct Named {
     models: Vec<Named>,
     #[serde(default)]
     is_default: bool,
+    reasoning: Option<Reasoning>,
     /// DSH lists a preset that failed to load too, with the reason.
     broken: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Reasoning {
+    #[serde(default)]
+    efforts: Vec<Named>,
 }
 
 /// The settings section in which DSH keeps the model for new sessions.
@@ -101,8 +126,11 @@ impl Client {
         }
     }
 
-    pub async fn create(&self, cwd: &str, preset: Option<&str>) -> Result<String> {
-        let mut request = json!({"cwd": cwd});
+    pub async fn create(&self, location: Location<'_>, preset: Option<&str>) -> Result<String> {
+        let mut request = match location {
+            Location::Directory(cwd) => json!({"cwd": cwd}),
+            Location::Workspace(id) => json!({"workspaceId": id}),
+        };
         if let Some(preset) = preset {
             request["agentPreset"] = preset.into();
         }
@@ -114,6 +142,40 @@ impl Client {
     pub async fn knows(&self, id: &str) -> Result<bool> {
         let args = json!({"request": {"sessionId": id}});
         Ok(self.call::<Option<IgnoredAny>>("session/projections", args).await?.is_some())
+    }
+
+    /// Whether the host can read the session's log. It writes nothing. `None` if it cannot say.
+    pub async fn opens(&self, id: &str) -> Option<bool> {
+        let args = json!({"request": {"sessionId": id}});
+        match self.call::<Value>("session/projections", args).await {
+            Ok(reply) if reply.is_null() => Some(false),
+            Ok(reply) if reply["kind"] == "migration-required" => None,
+            Ok(_) => Some(true),
+            Err(why) if why.is("refused") || why.is("log-refused") => Some(false),
+            Err(_) => None,
+        }
+    }
+
+    /// Whether a turn of the session runs in this host. It takes seconds in a large home.
+    pub async fn runs(&self, id: &str) -> Result<bool> {
+        let list: Value = self.call("session/list", json!({"_request": {}})).await?;
+        let mut sessions = list["items"].as_array().into_iter().flatten();
+        Ok(sessions.any(|session| session["sessionId"] == id && session["running"] == true))
+    }
+
+    /// The settings of a session that has had no turn yet, as the host has them this moment.
+    pub async fn settings_of_new(&self, id: &str) -> Result<Settings> {
+        let now: Value = self.call("session/projections", json!({"request": {"sessionId": id}})).await?;
+        let address = json!({"kind": "session", "sessionId": id});
+        let request = json!({"address": address, "throughSeq": now["asOfSeq"], "maxMessages": 50});
+        let page: Value = self.call("session/page", json!({"request": request})).await?;
+        let mut found = Settings::default();
+        for record in page["records"].as_array().into_iter().flatten() {
+            if let Some(row) = Row::parse(record["event"].to_string().as_bytes()) {
+                settings::apply(&mut found, &row);
+            }
+        }
+        Ok(found)
     }
 
     pub async fn catalog(&self) -> Result<Catalog> {
@@ -133,11 +195,20 @@ impl Client {
             self.call("agentPresets/list", json!({}))
         )?;
         presets.retain(|preset| preset.broken.is_none());
-        let of_group = |Named { id, models, .. }| {
-            models.into_iter().map(move |model: Named| Model { provider: id.clone(), model: model.id })
-        };
+        let mut listed = Vec::new();
+        let mut efforts = Vec::new();
+        for provider in models.groups {
+            for entry in provider.models {
+                let model = Model { provider: provider.id.clone(), model: entry.id };
+                for effort in entry.reasoning.map(|it| it.efforts).unwrap_or_default() {
+                    efforts.push((model.clone(), effort.id));
+                }
+                listed.push(model);
+            }
+        }
         Ok(Catalog {
-            models: models.groups.into_iter().flat_map(of_group).collect(),
+            models: listed,
+            efforts,
             providers: models.routable_providers,
             default_model: models.default,
             default_preset: presets.iter().find(|preset| preset.is_default).map(|preset| preset.id.clone()),
@@ -146,8 +217,11 @@ impl Client {
     }
 
     /// Gives the selection as DSH resolved it. DSH goes on to save that as the user's default.
-    pub async fn select_model(&self, id: &str, model: &Model) -> Result<Value> {
-        let request = json!({"sessionId": id, "provider": model.provider, "model": model.model});
+    pub async fn select_model(&self, id: &str, model: &Model, effort: Option<&str>) -> Result<Value> {
+        let mut request = json!({"sessionId": id, "provider": model.provider, "model": model.model});
+        if let Some(effort) = effort {
+            request["reasoningEffort"] = effort.into();
+        }
         let mut reply: Value = self.call("session/selectModel", json!({"request": request})).await?;
         Ok(reply.get_mut("selected").map(Value::take).unwrap_or_default())
     }

@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    net::{Ipv4Addr, SocketAddr},
     path::PathBuf,
     time::{Duration, Instant},
 };
@@ -19,8 +20,8 @@ use crate::{
 
 pub enum Found {
     Host(Client),
-    /// A DSH is up, on this port if we can tell, but we have no login to it.
-    NeedsLogin(Option<u16>),
+    /// A DSH is up, at this address if we can tell, but we have no login to it.
+    NeedsLogin(Option<String>),
     Nothing,
 }
 
@@ -33,7 +34,7 @@ impl Found {
     pub fn required(self) -> Result<Client> {
         match self {
             Self::Host(client) => Ok(client),
-            Self::NeedsLogin(Some(port)) => Err(error!("needs-login", place = format!("127.0.0.1:{port}"))),
+            Self::NeedsLogin(Some(address)) => Err(error!("needs-login", place = address)),
             Self::NeedsLogin(None) => Err(error!("needs-login", place = say!("host.this-home"))),
             Self::Nothing => Err(error!("no-host")),
         }
@@ -58,7 +59,7 @@ pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
             Ok(client) => return serving_this_home(setup, client).await.map(Found::Host),
             // The token died with its process, but a saved cookie may still be good.
             Err(error) if error.is("login-refused") => {
-                refused_on = Login::parse_url(url.expose_secret())?.port()
+                refused_on = Some(Login::parse_url(url.expose_secret())?.authority().to_owned());
             }
             Err(error) if error.is(LOST) => {}
             Err(error) => return Err(error),
@@ -83,29 +84,34 @@ pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
     if own::pid(setup).is_some() {
         return Ok(Found::Nothing);
     }
-    // We hold a session's lock ourselves while we repair it.
-    for &holder in holders.iter().filter(|holder| **holder != std::process::id()) {
-        // A headless or SDK run holds its own session, but has no URL to ask for.
-        match platform::listening_ports(holder).map(|ports| ports.first().copied()) {
-            Some(None) => {}
-            None if holder != 0 && !platform::is_alive(holder) => {}
-            port => return Ok(Found::NeedsLogin(port.flatten())),
+    // A host that has opened no session yet holds no lock, and shows only in the process table.
+    let running = processes::running_on(&setup.homes.dsh).into_iter().map(|process| process.pid);
+    for pid in holders.iter().copied().chain(running) {
+        // We hold a session's lock ourselves while we repair it.
+        if pid == std::process::id() {
+            continue;
+        }
+        match platform::listening_addresses(pid).as_deref() {
+            Some([address, ..]) => return Ok(Found::NeedsLogin(Some(as_typed(*address)))),
+            // A TUI, a headless or an SDK run holds its own session, and has no URL to ask for.
+            Some([]) => {}
+            None if pid != 0 && !platform::is_alive(pid) => {}
+            None => return Ok(Found::NeedsLogin(None)),
         }
     }
-    let usual = Some(setup.config.port).filter(|port| *port != 0);
-    for port in usual.into_iter().chain(ports_of_web_processes(setup)) {
-        if asks_for_login(port).await {
-            return Ok(Found::NeedsLogin(Some(port)));
-        }
+    let port = setup.config.port;
+    if port != 0 && asks_for_login(port).await {
+        return Ok(Found::NeedsLogin(Some(as_typed((Ipv4Addr::LOCALHOST, port).into()))));
     }
     Ok(Found::Nothing)
 }
 
-/// A `dsh web` that has opened no session yet holds no lock, and shows only in the process table.
-fn ports_of_web_processes(setup: &Setup) -> Vec<u16> {
-    let processes = processes::running_on(&setup.homes.dsh).into_iter();
-    let hosts = processes.filter(|process| process.arguments.iter().any(|word| word == "web"));
-    hosts.filter_map(|host| platform::listening_ports(host.pid)).flatten().collect()
+/// An address as a browser on this machine would be given it.
+fn as_typed(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    address.to_string()
 }
 
 /// How long to wait before the next [`find`], which reads the process table. A host mostly comes

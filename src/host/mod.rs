@@ -8,9 +8,10 @@ pub mod follow;
 mod login;
 mod mux;
 pub mod own;
+pub mod profile;
 mod refusal;
 
-pub use api::{Catalog, Mode};
+pub use api::{Catalog, Location, Mode};
 pub use client::Client;
 pub use find::{Discovery, Found, connect, discovered, discovery_folder, find, find_or_start, next_look};
 pub use login::{Login, open_in_browser};

@@ -1,7 +1,7 @@
 //! The host that we start. It belongs to the user from then on, and outlives us.
 //!
-//! Its output file is locked before it starts, and the lock lasts as long as the host has the file
-//! open. So two of us cannot start two hosts, and a recycled pid is never taken for ours.
+//! Its output file is locked before it starts, and the lock lasts as long as anyone has the file
+//! open, so a recycled pid is never taken for ours. A second lock keeps two of us from starting two.
 
 use std::{
     fs::{self, File, OpenOptions},
@@ -14,12 +14,16 @@ use std::{
 
 use tokio::time::{Instant, sleep};
 
-use super::{Client, Login};
+use super::{Client, Login, profile};
 use crate::{
     Error, Result,
     platform::{self, Signal},
     session::{Session, text},
-    state::{Setup, files},
+    state::{
+        Setup, files,
+        journal::{Action, Record, Stage},
+    },
+    store::dsh::processes,
 };
 
 const BOOT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -40,12 +44,22 @@ fn stopped_file(setup: &Setup) -> PathBuf {
 }
 
 fn is_up(setup: &Setup) -> bool {
-    File::open(output_file(setup)).is_ok_and(|file| file.try_lock_shared().is_err())
+    pid(setup).is_some()
 }
 
-/// The host that we started, while it lives.
+/// The host that we started, while it lives. Its output file alone does not show that, since a
+/// child that outlives the host may have it open.
 pub fn pid(setup: &Setup) -> Option<u32> {
-    files::read_json(&pid_file(setup)).filter(|_| is_up(setup))
+    let output = File::open(output_file(setup)).ok()?;
+    if output.try_lock_shared().is_ok() {
+        return None;
+    }
+    let launcher: u32 = files::read_json(&pid_file(setup))?;
+    let left_dsh_running = || {
+        let running = processes::running_on(&setup.homes.dsh);
+        running.iter().any(|dsh| platform::session_leader(dsh.pid) == Some(launcher))
+    };
+    if platform::is_alive(launcher) || left_dsh_running() { Some(launcher) } else { None }
 }
 
 /// The same, if it is the one that this client talks to.
@@ -73,6 +87,9 @@ pub(super) fn unclaimed_launch_url(setup: &Setup) -> Option<String> {
 pub fn adopt(setup: &Setup, client: &Client) -> Result<()> {
     client.login.save(setup)?;
     files::remove(&stopped_file(setup))?;
+    if let Some(name) = profile::listening_on(setup, client.port()) {
+        profile::remember(setup, &name)?;
+    }
     let url = Login::parse_url(secrecy::ExposeSecret::expose_secret(&client.login.launch_url))?;
     let path = output_file(setup);
     let (Some(query), Ok(output)) = (url.query(), fs::read(&path)) else { return Ok(()) };
@@ -85,19 +102,11 @@ pub fn adopt(setup: &Setup, client: &Client) -> Result<()> {
 
 pub async fn start(setup: &Setup) -> Result<Client> {
     let path = output_file(setup);
-    let output = files::create_parent(&path)
-        .and_then(|_| OpenOptions::new().create(true).append(true).mode(0o600).open(&path))
-        .map_err(Error::writing(&path))?;
-    // A few tries, since someone who only asks whether the host is up holds the lock for an instant.
-    for _ in 0..4 {
-        if output.try_lock().is_ok() {
-            output.set_len(0).map_err(Error::writing(&path))?;
-            launch(setup, &output)?;
-            break;
-        }
-        sleep(POLL).await;
+    let turn_to_start = lock_starting(setup).await?;
+    if !is_up(setup) {
+        launch(setup)?;
     }
-    drop(output);
+    drop(turn_to_start);
 
     let deadline = Instant::now() + BOOT_TIMEOUT;
     while is_up(setup) {
@@ -122,15 +131,43 @@ pub async fn start(setup: &Setup) -> Result<Client> {
     ))
 }
 
-fn launch(setup: &Setup, output: &File) -> Result<()> {
+fn open_private(path: &Path) -> Result<File> {
+    let open = |_| OpenOptions::new().create(true).append(true).mode(0o600).open(path);
+    files::create_parent(path).and_then(open).map_err(Error::writing(path))
+}
+
+async fn lock_starting(setup: &Setup) -> Result<File> {
+    let path = setup.state_file("host.lock");
+    let file = open_private(&path)?;
+    crate::off_thread(move || file.lock().map(|()| file).map_err(Error::writing(&path))).await
+}
+
+/// A new file each time, since a child of the last host may still hold the old one.
+fn new_output(setup: &Setup) -> Result<File> {
+    let path = output_file(setup);
+    files::remove(&pid_file(setup))?;
+    files::remove(&path)?;
+    let output = open_private(&path)?;
+    output.lock().map_err(Error::writing(&path))?;
+    Ok(output)
+}
+
+fn profile_arguments(setup: &Setup) -> Result<Vec<String>> {
+    let name = profile::choose(setup)?;
+    profile::remember(setup, &name)?;
+    Ok(if name == profile::USUAL { vec![name] } else { vec!["--profile".to_owned(), name] })
+}
+
+fn launch(setup: &Setup) -> Result<()> {
     let port = setup.config.port;
     if TcpListener::bind(("127.0.0.1", port)).is_err() {
         return Err(error!("port-busy", port = port));
     }
     let (program, arguments) = match setup.config.host_command.split_first() {
         Some((program, arguments)) => (setup.program(Path::new(program))?, arguments.to_vec()),
-        None => (setup.dsh()?, vec!["web".to_owned()]),
+        None => (setup.dsh()?, profile_arguments(setup)?),
     };
+    let output = new_output(setup)?;
     let mut command = Command::new(&program);
     if let Some(environment) = &setup.host_environment {
         command.env_clear().envs(environment.iter().cloned());
@@ -160,9 +197,17 @@ pub fn loaded_in(host: u32, sessions: &[Session]) -> Vec<&Session> {
 pub async fn stop(setup: &Setup, sessions: &[Session], force: bool) -> Result<bool> {
     let Some(pid) = pid(setup) else { return Ok(false) };
     let loaded = loaded_in(pid, sessions);
-    let running = loaded.iter().filter(|session| session.is_at_work()).count();
-    if running > 0 && !force {
-        return Err(error!("host-busy", n = running));
+    let at_work: Vec<&Session> = loaded.iter().copied().filter(|session| session.is_at_work()).collect();
+    if !at_work.is_empty() && !force {
+        let names: Vec<_> = at_work.iter().take(3).map(|session| work_of(session)).collect();
+        return Err(error!("host-busy", n = at_work.len(), work = names.join("; ")));
+    }
+    for session in &loaded {
+        let is_cut_off = |it: &&Session| it.id == session.id || it.parent.as_ref() == Some(&session.id);
+        if at_work.iter().any(is_cut_off) {
+            let record = Record::new(&session.id, Action::StopHost, Stage::Ended, &work_of(session));
+            setup.journal().append(&Record { after: session.work.last_request.clone(), ..record })?;
+        }
     }
     files::write(&stopped_file(setup), b"")?;
     // On SIGTERM DSH throws queued prompts away. A kill keeps them.
@@ -176,13 +221,23 @@ pub async fn stop(setup: &Setup, sessions: &[Session], force: bool) -> Result<bo
     if has_gone(setup).await { Ok(true) } else { Err(error!("host-lingers", pid = pid)) }
 }
 
+/// A session's name, with the jobs that it has running.
+fn work_of(session: &Session) -> String {
+    match &session.work.running_jobs[..] {
+        [] => session.name(),
+        jobs => format!("{} ({})", session.name(), text::brief(&jobs.join(", "), 120)),
+    }
+}
+
 /// Kills a host and its tools, as a power cut would.
 pub fn kill(pid: u32) {
     platform::signal(pid, Signal::STOP);
-    for member in platform::family(pid) {
-        platform::signal(member, Signal::KILL);
+    let family = platform::family(pid);
+    for member in &family {
+        platform::signal(*member, Signal::KILL);
     }
     platform::signal_group(pid, Signal::KILL);
+    platform::await_end(&family, STOP_TIMEOUT);
 }
 
 pub async fn has_gone(setup: &Setup) -> bool {

@@ -26,7 +26,7 @@ use tokio::runtime::Runtime;
 
 use crate::{
     Error, Result,
-    host::{self, Client, Mode},
+    host::{self, Client, Location, Mode},
     session::{Model, Session, Source},
     state::{Config, Dirs, Setup},
     store::Homes,
@@ -117,6 +117,14 @@ impl Lab {
         command
     }
 
+    /// Makes DSH's own retries of a failed request take milliseconds, where they would take a quarter of a minute.
+    pub fn retry_quickly(&self) -> Result<()> {
+        let path = self.setup.homes.dsh.join("cordis.patch.yml");
+        let mut patch = std::fs::read_to_string(&path).unwrap_or_default();
+        patch += "- {id: llm-deepseek, config: {retryPolicy: {mode: normal, backoff: {initialDelayMs: 5, maxDelayMs: 10}}}}\n";
+        crate::state::files::write(&path, patch.as_bytes())
+    }
+
     pub fn start_host(&self) -> Result<LabHost> {
         self.start_host_with(|_| {})
     }
@@ -129,6 +137,13 @@ impl Lab {
         let client = self.block_on(host::own::start(&owner))?;
         let pid = host::own::pid(&owner).ok_or_else(|| client.lost())?;
         Ok(LabHost { client, pid, owner })
+    }
+
+    /// The host that dsh-revive started.
+    pub fn own_host(&self) -> Result<LabHost> {
+        let client = self.block_on(host::find(&self.setup, &[]))?.required()?;
+        let pid = host::own::pid(&self.setup).ok_or_else(|| client.lost())?;
+        Ok(LabHost { client, pid, owner: self.setup.clone() })
     }
 
     /// SIGKILL, with its tools.
@@ -153,10 +168,11 @@ impl Lab {
     }
 
     pub fn create(&self, host: &LabHost, project: &str, preset: &str, model: Option<&str>) -> Result<String> {
-        let id = self.block_on(host.client.create(&self.project(project)?, Some(preset)))?;
+        let id =
+            self.block_on(host.client.create(Location::Directory(&self.project(project)?), Some(preset)))?;
         if let Some(model) = model {
             let model = Model { provider: PROVIDER.to_owned(), model: model.to_owned() };
-            self.block_on(host.client.select_model(&id, &model))?;
+            self.block_on(host.client.select_model(&id, &model, None))?;
         }
         Ok(id)
     }

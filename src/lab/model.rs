@@ -40,6 +40,7 @@ pub struct Request {
     pub at: Instant,
     pub session: String,
     pub model: String,
+    pub effort: Option<String>,
     pub tools: Vec<String>,
     /// Every text in the user's role, oldest first, less what DSH injects.
     pub prompts: Vec<String>,
@@ -149,6 +150,7 @@ fn describe(body: &Value, headers: &HeaderMap) -> Request {
         at: Instant::now(),
         session: session.unwrap_or_default().to_owned(),
         model: string(&body["model"]),
+        effort: body["output_config"]["effort"].as_str().map(str::to_owned),
         tools: list(&body["tools"])
             .iter()
             .map(|tool| string(&tool.get("function").unwrap_or(tool)["name"]))

@@ -3,15 +3,16 @@
 use std::{
     collections::HashMap,
     fs,
+    net::SocketAddr,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use procfs::{
-    Current, LockKind, LockType, Meminfo, Uptime,
+    Current, FromRead, LockKind, LockType, Meminfo, Uptime,
     net::TcpState,
-    process::{FDTarget, Process},
+    process::{FDTarget, Process, Stat},
 };
 
 use super::Running;
@@ -61,20 +62,56 @@ fn pids() -> impl Iterator<Item = u32> {
 
 /// Our user's processes whose arguments pass a test.
 pub fn processes(is_wanted: fn(&[&str]) -> bool) -> Vec<Running> {
-    let describe = |pid: u32| {
-        let line = fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
-        let arguments = Some(line.split_terminator('\0').collect::<Vec<_>>()).filter(|it| is_wanted(it))?;
-        let process = Process::new(pid.cast_signed()).ok()?;
-        let started = process.stat().ok()?.starttime as f64 / procfs::ticks_per_second() as f64;
-        Some(Running {
-            pid,
-            age: Duration::from_secs_f64((Uptime::current().ok()?.uptime - started).max(0.0)),
-            arguments: arguments.into_iter().map(str::to_owned).collect(),
-            directory: process.cwd().ok()?,
-            variables: process.environ().ok()?,
-        })
-    };
-    pids().filter_map(describe).collect()
+    pids().filter_map(|pid| describe(pid, is_wanted)).collect()
+}
+
+/// Our user's processes that lead a session of their own, as each of DSH's shell commands does.
+pub fn session_leaders() -> Vec<Running> {
+    pids()
+        .filter(|pid| session_leader(*pid) == Some(*pid))
+        .filter_map(|pid| describe(pid, |_| true))
+        .collect()
+}
+
+/// The leader of the session that a process is in.
+pub fn session_leader(pid: u32) -> Option<u32> {
+    stat(pid)?.session.try_into().ok()
+}
+
+fn stat(pid: u32) -> Option<Stat> {
+    Stat::from_file(format!("/proc/{pid}/stat")).ok()
+}
+
+fn describe(pid: u32, is_wanted: fn(&[&str]) -> bool) -> Option<Running> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+    let line = String::from_utf8_lossy(&line);
+    let arguments: Vec<&str> = line.split_terminator('\0').collect();
+    if arguments.is_empty() || !is_wanted(&arguments) {
+        return None;
+    }
+    let process = Process::new(pid.cast_signed()).ok()?;
+    let stat = process.stat().ok()?;
+    let started = stat.starttime as f64 / procfs::ticks_per_second() as f64;
+    let age = Duration::from_secs_f64((Uptime::current().ok()?.uptime - started).max(0.0));
+    Some(Running {
+        pid,
+        parent: stat.ppid.cast_unsigned(),
+        started_at: jiff::Timestamp::now().checked_sub(age).ok()?.as_millisecond(),
+        arguments: arguments.into_iter().map(str::to_owned).collect(),
+        directory: process.cwd().ok()?,
+        variables: process.environ().ok()?,
+    })
+}
+
+/// It has ended, and only waits for its parent to notice.
+pub(super) fn is_zombie(pid: u32) -> bool {
+    stat(pid).is_some_and(|stat| stat.state == 'Z' && stat.num_threads <= 1)
+}
+
+/// Whether a process has loaded a library whose path holds these words.
+pub fn has_loaded(pid: u32, words: &str) -> bool {
+    fs::read(format!("/proc/{pid}/maps"))
+        .is_ok_and(|maps| memchr::memmem::find(&maps, words.as_bytes()).is_some())
 }
 
 /// The files that are open in processes whose name starts so, each with the process.
@@ -93,15 +130,15 @@ pub fn process_file(pid: u32) -> Option<PathBuf> {
     Some(format!("/proc/{pid}/exe").into())
 }
 
-/// The TCP ports that a process listens on, if the system lets us look.
-pub fn listening_ports(pid: u32) -> Option<Vec<u16>> {
+/// Where a process listens for TCP, if the system lets us look.
+pub fn listening_addresses(pid: u32) -> Option<Vec<SocketAddr>> {
     let process = Process::new(pid.try_into().ok()?).ok()?;
     let sockets: Vec<u64> = (process.fd().ok()?.flatten())
         .filter_map(|fd| if let FDTarget::Socket(inode) = fd.target { Some(inode) } else { None })
         .collect();
     let table = process.tcp().ok()?.into_iter().chain(process.tcp6().unwrap_or_default());
     let listening = table.filter(|it| it.state == TcpState::Listen && sockets.contains(&it.inode));
-    Some(listening.map(|socket| socket.local_address.port()).collect())
+    Some(listening.map(|socket| socket.local_address).collect())
 }
 
 /// Every process, with its parent.

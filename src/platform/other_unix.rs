@@ -56,7 +56,23 @@ pub fn process_file(_pid: u32) -> Option<PathBuf> {
     None
 }
 
-pub fn listening_ports(_pid: u32) -> Option<Vec<u16>> {
+pub fn session_leaders() -> Vec<super::Running> {
+    Vec::new()
+}
+
+pub fn session_leader(_pid: u32) -> Option<u32> {
+    None
+}
+
+pub(super) fn is_zombie(_pid: u32) -> bool {
+    false
+}
+
+pub fn has_loaded(_pid: u32, _words: &str) -> bool {
+    false
+}
+
+pub fn listening_addresses(_pid: u32) -> Option<Vec<std::net::SocketAddr>> {
     None
 }
 

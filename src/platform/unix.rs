@@ -5,10 +5,11 @@ use std::{
     ffi::OsString,
     fs::{File, OpenOptions},
     io,
+    net::SocketAddr,
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     process::Command,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessSession};
@@ -17,7 +18,9 @@ use rustix::{fs::OFlags, process::Pid};
 
 pub struct Running {
     pub pid: u32,
-    pub age: Duration,
+    pub parent: u32,
+    /// In milliseconds since the Unix epoch.
+    pub started_at: i64,
     pub arguments: Vec<String>,
     pub directory: PathBuf,
     pub variables: HashMap<OsString, OsString>,
@@ -42,6 +45,24 @@ pub fn signal_group(leader: u32, signal: Signal) -> bool {
 
 pub fn is_alive(process: u32) -> bool {
     pid(process).is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
+        && !super::is_zombie(process)
+}
+
+/// The TCP ports that a process listens on, if the system lets us look.
+pub fn listening_ports(process: u32) -> Option<Vec<u16>> {
+    Some(super::listening_addresses(process)?.iter().map(SocketAddr::port).collect())
+}
+
+/// Waits for these processes to end. False if one is still there when patience runs out.
+pub fn await_end(processes: &[u32], patience: Duration) -> bool {
+    let deadline = Instant::now() + patience;
+    while processes.iter().any(|process| is_alive(*process)) {
+        if Instant::now() > deadline {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    true
 }
 
 /// A process and all that descend from it.

@@ -18,13 +18,13 @@ use super::{
 use crate::{
     Error, Result,
     host::{self, Client, Mode, Mux, follow::Following},
-    session::{CURRENT_FORMAT, RESUME_REQUEST, Session, Verdict, time},
+    session::{CURRENT_FORMAT, HANDOVER_REQUEST, PlanMode, RESUME_REQUEST, Session, Verdict, time},
     state::{
         Setup,
         journal::{Action, Record, Stage},
     },
     store::dsh::DshScanner,
-    survey,
+    survey::{self, survivors},
 };
 
 /// How long a prompt from a run that was killed may still be on its way through the host.
@@ -130,6 +130,10 @@ impl Attempt {
         let (session, earlier, mut following) = prepared?;
         if !self.has_arrived() {
             self.choose_model(&mut following).await?;
+            self.stop_survivors().await?;
+            if session.settings.plan_mode == PlanMode::Requested && !session.is_at_work() {
+                self.client.command(&session.id, "/plan").await?;
+            }
             self.write_intent(&session).await?;
             self.deliver(earlier.as_ref()).await?;
         }
@@ -147,14 +151,32 @@ impl Attempt {
 
     /// Rows take their turn at this, so afterwards the last look is no longer fresh.
     async fn choose_model(&mut self, following: &mut Following) -> Result<()> {
-        let Some((model, tracker)) = self.item.new_model().zip(self.tracker.as_mut()) else { return Ok(()) };
-        model_choice::select(&self.shared.setup, &self.client, &self.item.session.id, model).await?;
+        let Some(model) = self.item.new_model() else { return Ok(()) };
+        let mut effort = self.item.session.settings.effort.as_deref();
+        if let Some(wanted) = effort
+            && !self.client.catalog().await?.has_effort(model, wanted)
+        {
+            self.tell(Update::Warning(error!("no-such-effort", model = model, effort = wanted)));
+            effort = None;
+        }
+        model_choice::select(&self.shared.setup, &self.client, &self.item.session.id, model, effort).await?;
+        let Some(tracker) = self.tracker.as_mut() else { return Ok(()) };
         let others_spoke = await_arrival(tracker, following, Duration::from_millis(10)).await?;
         match () {
             () if self.shared.stop_sending.is_cancelled() => Err(error!("stopped")),
             () if others_spoke && self.step.delivery != Delivery::Message => Err(error!("running")),
             () => Ok(()),
         }
+    }
+
+    /// Only those that the plan showed.
+    async fn stop_survivors(&self) -> Result<()> {
+        if !self.item.choice.stop_survivors {
+            return Ok(());
+        }
+        let mut running = self.item.session.work.survivors.clone();
+        running.retain(survivors::still_runs);
+        crate::off_thread(move || running.iter().try_for_each(survivors::stop)).await
     }
 
     /// Gives the session as it is now, an earlier intent that never reached its log, and its stream.
@@ -229,11 +251,17 @@ impl Attempt {
         match now.verdict() {
             Verdict::Running => Err(error!("running")),
             _ if progress(&now) != progress(then) || now.paused != then.paused => Err(error!("changed")),
+            _ if now.cancelled && !then.cancelled => Err(error!("changed")),
+            _ if now.handed_to.is_some() && then.handed_to.is_none() => Err(error!("changed")),
             _ => step::check_open(&now, &self.item.choice).map(|()| now),
         }
     }
 
     fn new_request_id(&self) -> String {
+        let session = &self.item.session;
+        if let (Some(from), 0) = (&session.took_over, session.user_messages) {
+            return format!("{HANDOVER_REQUEST}{from}:{}", uuid::Uuid::new_v4());
+        }
         let is_users_own = match &self.step.delivery {
             Delivery::Requeue(prompt) => !prompt.is_resume_prompt(),
             delivery => *delivery == Delivery::Message,
@@ -340,7 +368,7 @@ impl Attempt {
     fn record(&self, stage: Stage, detail: &str) -> Record {
         let action = if self.step.delivery == Delivery::Message { Action::Message } else { Action::Revive };
         let request_id = self.tracker.as_ref().map(|tracker| tracker.request_id.clone());
-        Record { request_id, ..Record::new(&self.item.session.id, action, stage, detail) }
+        Record { request_id, ..Record::about(&self.item.session, action, stage, detail) }
     }
 
     /// Safety rests on the intent alone, so a failure to note what followed stops nothing.

@@ -20,8 +20,9 @@ pub(super) const TICK: Duration = Duration::from_millis(250);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnHostLoss {
     WaitForIt,
-    /// For `watch`, whose own loop and breaker take over.
     End,
+    /// Also a passing error ends the batch for its provider, since the loop of `watch` tries again.
+    LeaveToWatch,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,7 +88,7 @@ impl Batch {
         let client = self.connect(&holders).await?;
         model_choice::put_back(&self.setup, &client).await?;
         if plan.forecast.catalog.is_none() {
-            plan.apply(Forecast::gather(Some(&client), &holders).await);
+            plan.apply(Forecast::gather(Some(&client), &holders, &plan.doubtful()).await);
         }
         let mux = Mux::connect(&client).await?;
         Ok((lock, client, mux))

@@ -15,6 +15,8 @@ pub struct Forecast {
     pub catalog: Option<Catalog>,
     /// Processes that hold sessions and are not the host that we would use.
     rivals: Vec<u32>,
+    /// The sessions whose logs the host cannot read.
+    refused: Vec<String>,
 }
 
 /// The processes that have any of these sessions loaded.
@@ -26,22 +28,29 @@ pub fn holders<S: Borrow<Session>>(sessions: &[S]) -> Vec<u32> {
 }
 
 impl Forecast {
-    pub async fn gather(client: Option<&Client>, holders: &[u32]) -> Self {
+    /// `doubtful` are the sessions of which only the host can say whether they open.
+    pub async fn gather(client: Option<&Client>, holders: &[u32], doubtful: &[String]) -> Self {
         let is_rival = |holder: &u32| {
             platform::listening_ports(*holder)
                 .is_some_and(|ports| client.map_or(ports.is_empty(), |host| !ports.contains(&host.port())))
         };
         let rivals = holders.iter().copied().filter(is_rival).collect();
-        let catalog = match client {
-            Some(client) => client.catalog().await.ok(),
-            None => None,
-        };
-        Self { catalog, rivals }
+        let Some(client) = client else { return Self { rivals, ..Self::default() } };
+        let mut refused = Vec::new();
+        for id in doubtful {
+            if client.opens(id).await == Some(false) {
+                refused.push(id.clone());
+            }
+        }
+        Self { catalog: client.catalog().await.ok(), rivals, refused }
     }
 
     pub fn failure(&self, item: &Item) -> Option<Error> {
         if let Some(pid) = item.session.holder.filter(|holder| self.rivals.contains(holder)) {
             return Some(Error::new("held", error!("held-by", pid = pid).message));
+        }
+        if item.session.has_unknown_event && self.refused.contains(&item.session.id) && !item.choice.force {
+            return Some(error!("unknown-event", id = item.session.short_id()));
         }
         let catalog = self.catalog.as_ref()?;
         if let Some(preset) = item.session.preset.as_ref().filter(|it| !catalog.presets.contains(it)) {

@@ -19,3 +19,4 @@ pub use forecast::{Forecast, holders};
 pub use plan::{Choice, Item, Plan};
 pub use progress::{Event, Notice, Outcome, Report, Sink, Update, Wait};
 pub use step::{Delivery, Step};
+pub use triage::Left;

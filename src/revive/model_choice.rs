@@ -34,12 +34,18 @@ pub fn is_owed(setup: &Setup) -> bool {
 }
 
 /// The caller holds the batch lock.
-pub(super) async fn select(setup: &Setup, client: &Client, id: &str, model: &Model) -> Result<()> {
+pub(super) async fn select(
+    setup: &Setup,
+    client: &Client,
+    id: &str,
+    model: &Model,
+    effort: Option<&str>,
+) -> Result<()> {
     let _changing = CHANGING.lock().await;
     put_back(setup, client).await?;
     let (_, before) = client.default_model().await?;
     files::write_json(&debt_file(setup), &Debt { format: 1, before, ours: model.clone() })?;
-    let selected = client.select_model(id, model).await;
+    let selected = client.select_model(id, model, effort).await;
     if let Ok(selected) = &selected {
         // DSH saves the default after it has replied.
         for _ in 0..100 {

@@ -40,6 +40,8 @@ struct Provider {
 
 #[derive(Debug, Default)]
 pub struct Pacer {
+    /// Someone will try again, so one passing error is enough to spare the provider's other sessions.
+    will_retry: bool,
     providers: HashMap<String, Provider>,
     streak: Option<(String, usize)>,
     halted: Option<Error>,
@@ -48,6 +50,10 @@ pub struct Pacer {
 }
 
 impl Pacer {
+    pub fn new(will_retry: bool) -> Self {
+        Self { will_retry, ..Self::default() }
+    }
+
     pub fn gate(&self, provider: &str, load: Load, now: Instant) -> Gate {
         let provider = self.providers.get(provider);
         if let Some(why) = self.halted.as_ref().or(provider.and_then(|it| it.closed.as_ref())) {
@@ -90,10 +96,13 @@ impl Pacer {
 
     /// A session is over, or lost with `None`. Gives the reason if that stops others from starting.
     pub fn finished(&mut self, name: &str, answered: bool, outcome: Option<&Outcome>) -> Option<Error> {
+        let will_retry = self.will_retry;
         let provider = self.provider(name);
         provider.unanswered = provider.unanswered.saturating_sub(usize::from(!answered));
         let (kind, why) = match outcome? {
-            Outcome::Ended(Ending::Failed(failure)) if failure.is_account() => {
+            Outcome::Ended(Ending::Failed(failure))
+                if failure.is_account() || (will_retry && failure.is_passing()) =>
+            {
                 let why = error!("provider-closed", provider = name, why = explain(failure));
                 return provider.closed.replace(why.clone()).is_none().then_some(why);
             }

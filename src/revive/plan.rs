@@ -1,6 +1,9 @@
 //! The one value behind a dry run, the review screen and the real run.
 
-use std::{borrow::Borrow, collections::HashMap};
+use std::{
+    borrow::Borrow,
+    collections::{HashMap, HashSet},
+};
 
 use serde_json::{Value, json};
 
@@ -10,7 +13,7 @@ use super::{
 };
 use crate::{
     Result,
-    session::{CURRENT_FORMAT, Hold, Kind, Model, Prompt, Readiness, Session, Verdict, text},
+    session::{CURRENT_FORMAT, Hold, Kind, Model, Prompt, Readiness, Session, Survivor, Verdict, text},
     state::{Config, Dirs},
 };
 
@@ -21,8 +24,10 @@ pub struct Choice {
     pub prompt: Option<String>,
     pub model: Option<Model>,
     pub resend_dropped: bool,
-    /// Goes ahead where failure is likely but not certain.
+    /// Goes ahead where failure is likely but not certain, or beside a surviving call.
     pub force: bool,
+    /// Ends the session's survivors first.
+    pub stop_survivors: bool,
 }
 
 impl Choice {
@@ -100,19 +105,20 @@ impl Item {
 
     /// Prompts that the user removed, or that a shutdown did.
     pub fn dropped(&self) -> impl Iterator<Item = &Prompt> {
-        self.session.work.dropped.iter().filter(|prompt| !prompt.is_resume_prompt())
+        self.session.work.dropped_by_user()
     }
 
     /// Where the prompt goes: model, preset, directory and the size of the context.
     pub fn destination(&self, dirs: &Dirs) -> String {
         let session = &self.session;
-        let parts = [
-            Some(self.model().map_or_else(|| say!("plan.default-model"), ToString::to_string)),
-            Some(session.preset.clone().unwrap_or_else(|| say!("plan.default-preset"))),
-            session.cwd.as_deref().map(|cwd| dirs.abbreviate(cwd)),
-            session.context_size().map(|tokens| say!("plan.context", tokens = tokens)),
+        let mut parts = vec![
+            self.model().map_or_else(|| say!("plan.default-model"), ToString::to_string),
+            session.preset.clone().unwrap_or_else(|| say!("plan.default-preset")),
         ];
-        text::line(&parts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+        parts.extend(session.settings.notable());
+        parts.extend(session.directory().map(|directory| dirs.abbreviate(directory)));
+        parts.extend(session.context_size().map(|tokens| say!("plan.context", tokens = tokens)));
+        text::line(&parts.join(" · "))
     }
 
     /// What the user should know before saying yes.
@@ -125,6 +131,10 @@ impl Item {
             _ => None,
         });
         notes.extend(session.work.unknown_tools.iter().map(|call| say!("note.unknown-tool", call = call)));
+        notes.extend(session.successor_warning());
+        notes.extend(session.work.unapproved.iter().map(|it| say!("note.unapproved", call = it.call)));
+        let survivor = if self.choice.stop_survivors { "note.survivor-stopped" } else { "note.survivor" };
+        notes.extend(session.work.survivors.iter().map(|it| say!(survivor, survivor = it)));
         notes.extend(session.work.waiting.iter().map(|prompt| say!("note.waiting", text = brief(prompt))));
         let dropped = if self.choice.resend_dropped { "note.resent" } else { "note.dropped" };
         notes.extend(self.dropped().map(|prompt| say!(dropped, text = brief(prompt))));
@@ -147,10 +157,11 @@ impl Item {
             "action": step.map_or("none", |step| step.delivery.word()),
             "prompt": step.filter(|step| !step.text.is_empty()).map(|step| crate::session::mask(&step.text)),
             "provider": self.model().map(|it| &it.provider), "model": self.model().map(|it| &it.model),
-            "preset": session.preset, "cwd": session.cwd, "context_tokens": session.context_tokens,
+            "preset": session.preset, "cwd": session.directory(), "context_tokens": session.context_tokens,
             "context_is_estimate": session.context_tokens.is_some() && session.context_is_estimate,
             "waiting_prompts": texts(&session.work.waiting), "dropped_prompts": texts(&session.work.dropped),
             "unknown_tools": session.work.unknown_tools.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            "survivors": session.work.survivors.iter().map(Survivor::json).collect::<Vec<_>>(),
             "rearms_goal": step.is_some_and(|step| step.rearm_goal),
             "notes": self.notes(), "error": self.step.as_ref().err(),
         })
@@ -164,32 +175,35 @@ impl Plan {
         all: &[S],
         choice: &Choice,
     ) -> Self {
-        let mut by_id: HashMap<&str, &Session> =
-            all.iter().map(|it| (&*it.borrow().id, it.borrow())).collect();
+        let by_id: HashMap<&str, &Session> = all.iter().map(|it| (&*it.borrow().id, it.borrow())).collect();
+        let chosen: Vec<&Session> = chosen.into_iter().collect();
+        let chosen_ids: HashSet<&str> = chosen.iter().map(|session| &*session.id).collect();
+        let mut planned = HashSet::new();
         let mut items = Vec::new();
-        for session in chosen {
-            if by_id.remove(&*session.id).is_none() {
+        // Parents first, so that the order in which sessions were named changes nothing.
+        let (children, parents): (Vec<&Session>, Vec<_>) =
+            chosen.iter().partition(|it| it.kind == Kind::Subagent);
+        for session in parents.into_iter().chain(children) {
+            if !planned.insert(&*session.id) {
                 continue;
             }
             let mut item = Item::revive(session.clone(), choice.clone());
-            let parent = item
-                .through()
-                .and_then(|id| all.iter().map(Borrow::borrow).find(|it: &&Session| it.id == id));
+            let parent = item.through().and_then(|id| by_id.get(id).copied());
             if parent.is_some_and(|parent| parent.kind == Kind::Subagent) {
                 item.refuse(error!("nested-subagent"));
             }
             item.parent = parent.cloned().map(Box::new);
             // Whoever stopped a session did not mean its sub-agents to start again either.
-            let wanted =
+            let brings_children =
                 item.step.is_ok() && session.kind != Kind::Subagent && !session.was_stopped_on_purpose();
-            let lost = session.work.lost_children.iter().filter(|child| wanted && child.continuable);
-            let children: Vec<_> = lost
-                .filter_map(|child| by_id.remove(&*child.id))
-                .map(|child| Item {
-                    parent: Some(Box::new(session.clone())),
-                    ..Item::revive(child.clone(), Choice { model: None, ..choice.clone() })
-                })
-                .collect();
+            let mut children = Vec::new();
+            for lost in session.work.lost_children.iter().filter(|lost| lost.continuable) {
+                let Some(&child) = by_id.get(&*lost.id) else { continue };
+                if (brings_children || chosen_ids.contains(&*lost.id)) && planned.insert(&*child.id) {
+                    let item = Item::revive(child.clone(), Choice { model: None, ..choice.clone() });
+                    children.push(Item { parent: Some(Box::new(session.clone())), ..item });
+                }
+            }
             // A sub-agent that finishes wakes its parent, so a parent that only waited needs no prompt.
             let only_waits = session.verdict() == Verdict::Completed
                 && !step::needs_telling(session)
@@ -200,6 +214,12 @@ impl Plan {
             items.extend(children);
         }
         Self { items, ..Self::default() }
+    }
+
+    /// The sessions of which only DSH can say whether their logs open.
+    pub fn doubtful(&self) -> Vec<String> {
+        let sessions = self.items.iter().map(|item| &item.session);
+        sessions.filter(|it| it.has_unknown_event && !it.is_live()).map(|it| it.id.clone()).collect()
     }
 
     /// For every ready session, newest first.
@@ -214,6 +234,8 @@ impl Plan {
             match readiness.hold(session) {
                 None => taken.push(session),
                 Some(Hold::Obstacle(_)) if step::check_open(session, choice).is_ok() => taken.push(session),
+                // Going on beside a survivor is for a session that is named.
+                Some(Hold::Survivor(_)) if choice.stop_survivors => taken.push(session),
                 Some(Hold::NotWanted | Hold::Subagent) => {}
                 Some(hold) => left_out.push((session.clone(), hold)),
             }

@@ -47,9 +47,20 @@ pub fn check_open(session: &Session, choice: &Choice) -> Result<()> {
     if session.source != Source::Dsh {
         return Err(error!("not-dsh-session", id = session.short_id()));
     }
-    match session.obstacle() {
-        // Another model may have room, and DSH may compact its way out.
-        Some(full) if full.is("context-full") && (choice.force || choice.model.is_some()) => Ok(()),
+    if let Some(obstacle) = session.certain_obstacle() {
+        return Err(obstacle);
+    }
+    if choice.force {
+        return Ok(());
+    }
+    if let Some(survivor) = session.surviving_call()
+        && !choice.stop_survivors
+    {
+        return Err(error!("survivor", survivor = survivor));
+    }
+    match session.likely_obstacle() {
+        // Another model may have room.
+        Some(full) if full.is("context-full") && choice.model.is_some() => Ok(()),
         Some(obstacle) => Err(obstacle),
         None => Ok(()),
     }
@@ -68,7 +79,7 @@ pub fn decide(session: &Session, choice: &Choice) -> Result<Step> {
         return Err(error!("nothing-to-revive", verdict = session.verdict_word(), id = session.short_id()));
     }
     let work = &session.work;
-    let resume = || prompt::resume_prompt(session, choice.prompt.as_deref(), choice.resend_dropped);
+    let resume = || prompt::resume_prompt(session, choice);
     let rearm_goal = work.disarmed_goal.is_some() && !session.was_stopped_on_purpose();
     if session.kind == Kind::Subagent {
         let parent = session.parent.clone().filter(|_| work.continuable);
@@ -92,5 +103,8 @@ pub fn decide(session: &Session, choice: &Choice) -> Result<Step> {
 
 /// Whether a completed session lost something that will not come back by itself.
 pub fn needs_telling(session: &Session) -> bool {
-    !session.work.lost_jobs.is_empty() || session.work.lost_children.iter().any(|child| !child.continuable)
+    let work = &session.work;
+    !work.lost_jobs.is_empty()
+        || !work.survivors.is_empty()
+        || work.lost_children.iter().any(|child| !child.continuable)
 }

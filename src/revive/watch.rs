@@ -3,6 +3,7 @@
 use std::{
     collections::HashSet,
     fmt,
+    mem::{Discriminant, discriminant},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -11,13 +12,13 @@ use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Batch, Choice, Notice, Outcome, Plan, Report, Rules, Sink, holders, model_choice,
-    triage::{MOST_TRIES, triage},
+    Batch, Choice, Left, Notice, OnHostLoss, Outcome, Plan, Report, Rules, Sink, holders, model_choice,
+    triage::{MOST_STRIKES, Triage, triage},
 };
 use crate::{
     Error, Result,
     host::{self, Client, Found, Mux},
-    session::{Session, Source, time},
+    session::{Session, Source, text, time},
     state::Setup,
     survey::{self, Change, Follower},
 };
@@ -32,8 +33,15 @@ pub enum News {
     Host(Notice),
     Reviving(Box<Plan>),
     Finished(Report),
-    GaveUp(Box<Session>),
+    Left(Box<Session>, Left),
     Trouble(Error),
+}
+
+/// The sessions that were left, each with the reason that the user has been told.
+type Told = HashSet<(String, Discriminant<Left>)>;
+
+fn all_left(found: &Triage<'_>) -> Told {
+    found.left.iter().map(|(session, why)| (session.id.clone(), discriminant(why))).collect()
 }
 
 pub struct Watch {
@@ -54,15 +62,15 @@ impl Watch {
             }
         });
         let _ = disk.changed().await;
-        let mut given_up = HashSet::new();
+        let mut told = Told::new();
         while let Some(mux) = self.leave.run_until_cancelled(self.await_host(&disk)).await {
-            self.serve(&mux, &mut disk, &mut given_up).await;
+            self.serve(&mux, &mut disk, &mut told).await;
         }
     }
 
     /// One look and at most one batch, for a host that has just started. The breaker applies.
-    pub async fn run_once(&self) -> Result<()> {
-        self.revive_due(&mut HashSet::new()).await.map(drop)
+    pub async fn run_once(&self) -> Result<Report> {
+        self.revive_due(&mut Told::new()).await
     }
 
     async fn await_host(&self, disk: &watch::Receiver<Vec<Arc<Session>>>) -> Mux {
@@ -107,12 +115,7 @@ impl Watch {
     }
 
     /// Returns when the host has gone, or when told to leave.
-    async fn serve(
-        &self,
-        mux: &Mux,
-        disk: &mut watch::Receiver<Vec<Arc<Session>>>,
-        given_up: &mut HashSet<String>,
-    ) {
+    async fn serve(&self, mux: &Mux, disk: &mut watch::Receiver<Vec<Arc<Session>>>, told: &mut Told) {
         let config = &self.setup.config;
         // A host that is still settling, or a user who is about to act, gets this long.
         let mut not_before = time::now() + config.startup_delay;
@@ -121,13 +124,15 @@ impl Watch {
             let history = self.setup.journal().history().unwrap_or_default();
             let now = time::now();
             let found = triage(&sessions, &history, config, now);
-            let has_news =
-                !found.due.is_empty() || found.given_up.iter().any(|it| !given_up.contains(&it.id));
+            let has_news = !found.due.is_empty() || !all_left(&found).is_subset(told);
             if has_news && now >= not_before {
-                let went_well = self.revive_due(given_up).await.unwrap_or_else(|why| {
-                    (self.tell)(News::Trouble(why));
-                    false
-                });
+                let went_well = match self.revive_due(told).await {
+                    Ok(report) => went_well(&report),
+                    Err(why) => {
+                        (self.tell)(News::Trouble(why));
+                        false
+                    }
+                };
                 not_before = time::now() + if went_well { time::SECOND } else { config.watch.retry_delay };
             }
             let wake_at = if has_news { Some(not_before) } else { found.next_at };
@@ -142,30 +147,50 @@ impl Watch {
         }
     }
 
-    /// False if the batch stopped short, and so should not be followed by another at once.
-    async fn revive_due(&self, given_up: &mut HashSet<String>) -> Result<bool> {
+    async fn revive_due(&self, told: &mut Told) -> Result<Report> {
         let sessions = survey::dsh_sessions(&self.setup).await;
         let found = triage(&sessions, &self.setup.journal().history()?, &self.setup.config, time::now());
-        for session in found.given_up.iter().filter(|session| !given_up.contains(&session.id)) {
-            (self.tell)(News::GaveUp(Box::new((*session).clone())));
+        for (session, why) in &found.left {
+            if !told.contains(&(session.id.clone(), discriminant(why))) {
+                (self.tell)(News::Left(Box::new((*session).clone()), why.clone()));
+            }
         }
-        *given_up = found.given_up.iter().map(|session| session.id.clone()).collect();
+        *told = all_left(&found);
         if found.due.is_empty() {
-            return Ok(true);
+            return Ok(Report::default());
         }
         let choice = Choice::configured(&self.setup.config);
         let plan = Plan::of(found.due, &sessions, &choice);
         (self.tell)(News::Reviving(Box::new(plan.clone())));
+        let rules = Rules { on_host_loss: OnHostLoss::LeaveToWatch, ..Rules::ON_RUNNING_HOST };
         let batch = Batch {
             stop_sending: self.leave.clone(),
             leave: self.leave.clone(),
-            ..Batch::new(self.setup.clone(), Rules::ON_RUNNING_HOST, self.sink.clone())
+            ..Batch::new(self.setup.clone(), rules, self.sink.clone())
         };
         let report = batch.run(plan).await?;
-        let went_well =
-            report.count(|it| matches!(it, Outcome::Unsent(_))) == 0 && report.count(Outcome::is_success) > 0;
-        (self.tell)(News::Finished(report));
-        Ok(went_well)
+        (self.tell)(News::Finished(report.clone()));
+        Ok(report)
+    }
+}
+
+/// False if a batch stopped short, and so should not be followed by another at once.
+fn went_well(report: &Report) -> bool {
+    let unsent = report.count(|outcome| matches!(outcome, Outcome::Unsent(_)));
+    report.outcomes.is_empty() || (unsent == 0 && report.count(Outcome::is_success) > 0)
+}
+
+fn explain(session: &Session, why: &Left) -> String {
+    let (name, id) = (session.name(), session.short_id());
+    match why {
+        Left::KillsHost => say!("watch.gave-up", name = name, n = MOST_STRIKES, id = id),
+        Left::KeptFailing => say!("watch.kept-failing", name = name, id = id),
+        Left::StoppedWithHost => say!("watch.stopped-with-host", name = name, id = id),
+        Left::Survivor(survivor) => say!("watch.survivor", name = name, survivor = survivor),
+        Left::DroppedPrompt => {
+            let first = session.work.dropped_by_user().next().map_or("", |prompt| &prompt.text);
+            say!("watch.dropped-prompt", name = name, id = id, text = text::brief(first, 160))
+        }
     }
 }
 
@@ -178,9 +203,7 @@ impl fmt::Display for News {
             Self::Host(notice) => notice.to_string(),
             Self::Reviving(plan) => count!("watch.reviving", plan.items.len()),
             Self::Finished(report) => report.to_string(),
-            Self::GaveUp(session) => {
-                say!("watch.gave-up", name = session.name(), n = MOST_TRIES, id = session.short_id())
-            }
+            Self::Left(session, why) => explain(session, why),
             Self::Trouble(why) => why.to_string(),
         })
     }

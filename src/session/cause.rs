@@ -20,6 +20,7 @@ impl Session {
             }
             // Codex logs Esc and a SIGTERM alike.
             Verdict::Aborted if self.source == Source::Codex => say!("cause.codex-stop"),
+            _ if self.surviving_call().is_some() => self.surviving_call()?.to_string(),
             _ => self.ending.cause()?,
         };
         Some(text::line(&cause))
@@ -29,12 +30,13 @@ impl Session {
     pub fn unfinished_work(&self) -> Vec<String> {
         let work = &self.work;
         let tools = work.unknown_tools.iter().map(|call| say!("note.unknown-tool", call = call));
+        let unapproved = work.unapproved.iter().map(|it| say!("note.unapproved", call = it.call));
         let lists =
             [("note.unseen", &work.unseen), ("note.waiting", &work.waiting), ("note.removed", &work.dropped)];
         let prompts = lists.into_iter().flat_map(|(key, prompts)| {
             prompts.iter().map(move |prompt| say!(key, text = text::brief(&prompt.text, 160)))
         });
-        tools.chain(prompts).chain(self.loose_ends()).collect()
+        tools.chain(unapproved).chain(prompts).chain(self.loose_ends()).collect()
     }
 
     pub fn loose_ends(&self) -> Vec<String> {
@@ -42,7 +44,8 @@ impl Session {
         let children = work.lost_children.iter().map(|it| say!("cause.lost-child", name = it.name));
         let jobs = work.lost_jobs.iter().map(|label| say!("cause.lost-job", label = label));
         let goal = work.disarmed_goal.iter().map(|it| say!("cause.goal", goal = it.objective));
-        children.chain(jobs).chain(goal).collect()
+        let survivors = work.survivors.iter().map(ToString::to_string);
+        children.chain(survivors).chain(jobs).chain(goal).collect()
     }
 }
 
@@ -76,6 +79,7 @@ impl fmt::Display for Activity {
             Self::Tool(call) => say!("cause.tool", call = call),
             Self::Approval(call) => say!("cause.approval", call = call),
             Self::Question => say!("cause.question"),
+            Self::PlanReview => say!("cause.plan-review"),
             Self::Backoff(failure) => say!("cause.backoff", failure = failure),
             Self::Starting => say!("cause.starting"),
         })

@@ -30,7 +30,13 @@ pub enum Damage {
         expected: u64,
         found: u64,
     },
-    UnknownEvent(String),
+    /// A fault that only `doctor` could find, by the parts of its sentence.
+    Diagnosed {
+        kind: String,
+        at: u64,
+        detail: String,
+        is_doubtful: bool,
+    },
     /// The earlier file of a Codex fork or revert is missing, or the chain of them has no end.
     HistoryLost,
     /// Turns, steps, calls or inbox changes do not pair up.
@@ -52,6 +58,14 @@ impl Damage {
 
     pub fn breaks_host(&self) -> bool {
         matches!(self, Self::WrongEncoding | Self::Misplaced)
+    }
+
+    /// It breaks only a rule of the DSH that we know, which a newer one may have changed.
+    pub fn is_doubtful(&self) -> bool {
+        matches!(
+            self,
+            Self::Unpaired { .. } | Self::MissingId { .. } | Self::Diagnosed { is_doubtful: true, .. }
+        )
     }
 
     /// False where the log may be sound, and only out of our reach.
@@ -78,7 +92,10 @@ impl fmt::Display for Damage {
                 say!("damage.seq-gap", expected = expected, found = found)
             }
             Self::HistoryLost => say!("damage.history-lost"),
-            Self::UnknownEvent(name) => say!("damage.unknown-event", name = name),
+            Self::Diagnosed { kind, at, detail, .. } => {
+                let sentence = say!(format!("fault.{kind}"), at = at, detail = detail);
+                say!("damage.diagnosed", fault = sentence.trim_end_matches(['.', '。']))
+            }
             Self::Unpaired { seq } => say!("damage.unpaired", seq = seq),
             Self::MissingId { seq } => say!("damage.missing-id", seq = seq),
             Self::HalfCharacter { seq } => say!("damage.half-character", seq = seq),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Damage, Ending, Hold, Kind, Readiness, Session, Source, time};
+use super::{CommandKind, Damage, Ending, Hold, Kind, Readiness, Sandbox, Session, Source, Survivor, time};
 
 #[derive(Serialize)]
 pub struct SessionJson<'a> {
@@ -27,6 +27,10 @@ pub struct SessionJson<'a> {
     model: Option<&'a str>,
     preset: Option<&'a str>,
     cwd: Option<&'a str>,
+    started_in: Option<&'a str>,
+    sandbox: Option<Sandbox>,
+    plan_mode: bool,
+    effort: Option<&'a str>,
     created_at: Option<Timestamp>,
     last_active_at: Option<Timestamp>,
     user_messages: u64,
@@ -35,7 +39,24 @@ pub struct SessionJson<'a> {
     loose_ends: Vec<String>,
     resets_at: Option<Timestamp>,
     handed_over_to: Option<&'a str>,
+    forked_to: Option<&'a str>,
+    survivors: Vec<SurvivorJson<'a>>,
     path: Cow<'a, str>,
+}
+
+#[derive(Serialize)]
+pub struct SurvivorJson<'a> {
+    pid: u32,
+    command: &'a str,
+    kind: CommandKind,
+    started_at: Option<Timestamp>,
+}
+
+impl Survivor {
+    pub fn json(&self) -> SurvivorJson<'_> {
+        let started_at = time::timestamp(self.started_at);
+        SurvivorJson { pid: self.pid, command: &self.command, kind: self.kind, started_at }
+    }
 }
 
 impl Session {
@@ -63,7 +84,11 @@ impl Session {
             provider: self.model.as_ref().map(|it| &*it.provider).filter(|it| !it.is_empty()),
             model: self.model_name(),
             preset: self.preset.as_deref(),
-            cwd: self.cwd.as_deref(),
+            cwd: self.directory(),
+            started_in: self.cwd.as_deref(),
+            sandbox: self.settings.sandbox,
+            plan_mode: self.settings.only_plans(),
+            effort: self.settings.effort.as_deref(),
             created_at: self.created_at.and_then(time::timestamp),
             last_active_at: self.last_active_at.and_then(time::timestamp),
             user_messages: self.user_messages,
@@ -75,6 +100,8 @@ impl Session {
                 _ => None,
             },
             handed_over_to: self.handed_to.as_deref(),
+            forked_to: self.forked_to.as_deref(),
+            survivors: self.work.survivors.iter().map(Survivor::json).collect(),
             path: self.path.to_string_lossy(),
         }
     }

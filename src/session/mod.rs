@@ -10,6 +10,8 @@ mod order;
 mod query;
 mod ready;
 mod secrets;
+mod settings;
+mod survivor;
 pub mod text;
 pub mod time;
 mod transcript;
@@ -28,10 +30,12 @@ pub use query::Query;
 pub use ready::{Hold, Readiness};
 pub use secrets::{MASK, mask, mask_command};
 use serde::{Deserialize, Serialize};
+pub use settings::{PlanMode, Sandbox, Settings};
+pub use survivor::{CommandKind, OpenCommand, Survivor};
 pub use time::Millis;
 pub use transcript::{Entry, Role};
 pub use verdict::Verdict;
-pub use work::{Goal, LostChild, Prompt, RESUME_REQUEST, ToolCall, Work};
+pub use work::{Goal, HANDOVER_REQUEST, LostChild, Prompt, RESUME_REQUEST, ToolCall, UnapprovedCall, Work};
 
 /// The log format that the supported DSH writes.
 pub const CURRENT_FORMAT: u32 = 4;
@@ -98,10 +102,20 @@ pub struct Session {
     /// The model that the next request would use.
     pub model: Option<Model>,
     pub preset: Option<String>,
+    /// Where it was started, which is the root of its sandbox. See also [`Session::directory`].
     pub cwd: Option<String>,
+    pub settings: Settings,
     pub created_at: Option<Millis>,
     pub last_active_at: Option<Millis>,
     pub last_completed_at: Option<Millis>,
+    /// When a turn last came to an end with the host still alive.
+    pub last_ended_at: Option<Millis>,
+    /// When its model last gave a whole reply.
+    pub last_answered_at: Option<Millis>,
+    /// When its work stopped, if neither its model nor its user has spoken since. Our tries do not move it.
+    pub stalled_at: Option<Millis>,
+    /// The turns that have failed since then.
+    pub failed_turns: u32,
     /// When its newest turn began.
     pub turn_started_at: Option<Millis>,
     pub user_messages: u64,
@@ -119,16 +133,33 @@ pub struct Session {
     pub ending: Ending,
     pub work: Work,
     pub damage: Option<Damage>,
+    /// Its log has an event of a type that we do not know, so only DSH can say whether it opens.
+    pub has_unknown_event: bool,
+    /// A hash of the id of its first prompt, which a fork shares with the session that it came from.
+    pub first_prompt: Option<u64>,
+    /// Its first prompt was typed in DSH's page, where every session starts in a workspace.
+    pub began_in_page: bool,
+    pub last_prompted_at: Option<Millis>,
+    /// The session whose brief it was given.
+    pub took_over: Option<String>,
 
     /// The process that has the session loaded; 0 if the system does not say which.
     pub holder: Option<u32>,
     pub archived: bool,
+
+    pub workspace_deleted: bool,
     pub paused: bool,
+    /// The user cancelled it in a way that its log does not show.
+    pub cancelled: bool,
     pub directory_gone: bool,
+    /// The directory that it entered is gone, so DSH would put it back where it started.
+    pub entered_directory_gone: bool,
     /// Its log was repaired, and no turn has begun since.
     pub just_repaired: bool,
     /// The DSH session that took this one's work over.
     pub handed_to: Option<String>,
+    /// The fork in which the user carried its work on.
+    pub forked_to: Option<String>,
 }
 
 impl Session {
@@ -142,7 +173,12 @@ impl Session {
         text::line(self.title.as_deref().unwrap_or(&self.id))
     }
 
-    /// The last part of the working directory.
+    /// Where it really works.
+    pub fn directory(&self) -> Option<&str> {
+        self.settings.entered.as_deref().or(self.cwd.as_deref())
+    }
+
+    /// The last part of the directory where it was started.
     pub fn project(&self) -> Option<&str> {
         let cwd = self.cwd.as_deref()?;
         Some(Path::new(cwd).file_name().and_then(|name| name.to_str()).unwrap_or(cwd))

@@ -113,7 +113,7 @@ impl Term {
             }
             Self::Model(part) => has(session.model_name(), part),
             Self::Preset(part) => has(session.preset.as_deref(), part),
-            Self::Dir(part) => has(session.cwd.as_deref(), part),
+            Self::Dir(part) => has(session.cwd.as_deref(), part) || has(session.directory(), part),
             Self::Since(length) => {
                 session.last_active_at.is_some_and(|at| readiness.now.saturating_sub(at) <= *length)
             }

@@ -1,6 +1,6 @@
 //! Which sessions are safe to revive in bulk, and why the others are not.
 
-use super::{Ending, Failure, Kind, Millis, Session, Source, Stopper, Verdict, time};
+use super::{Ending, Failure, Kind, Millis, Session, Source, Survivor, Verdict, short_id, time};
 use crate::Error;
 
 /// The terms on which `a`, `--all` and the plugin's button take a session.
@@ -23,6 +23,10 @@ pub enum Hold {
     Subagent,
     LooseEndOnly,
     HandedOver,
+    /// Carried on in the fork with this id.
+    Forked(String),
+    WorkspaceDeleted,
+    Survivor(Survivor),
     Obstacle(Error),
 }
 
@@ -48,8 +52,14 @@ impl Readiness {
             Some(Hold::LooseEndOnly)
         } else if session.handed_to.is_some() {
             Some(Hold::HandedOver)
+        } else if let Some(fork) = &session.forked_to {
+            Some(Hold::Forked(fork.clone()))
+        } else if session.workspace_deleted {
+            Some(Hold::WorkspaceDeleted)
         } else if age > self.max_age {
             Some(Hold::TooOld(self.max_age))
+        } else if let Some(survivor) = session.surviving_call() {
+            Some(Hold::Survivor(survivor.clone()))
         } else {
             session.obstacle().map(Hold::Obstacle)
         }
@@ -66,15 +76,23 @@ impl std::fmt::Display for Hold {
             Self::Subagent => say!("hold.subagent"),
             Self::LooseEndOnly => say!("hold.loose-end"),
             Self::HandedOver => say!("hold.handed-over"),
+            Self::Forked(fork) => say!("hold.forked", id = short_id(fork, Source::Dsh)),
+            Self::WorkspaceDeleted => say!("hold.workspace-deleted"),
+            Self::Survivor(survivor) => say!("error.survivor", survivor = survivor),
             Self::Obstacle(error) => error.to_string(),
         })
     }
 }
 
 impl Session {
-    /// Only a shutdown is known not to be someone's decision.
     pub fn was_stopped_on_purpose(&self) -> bool {
-        matches!(self.ending, Ending::Aborted(stopper) if stopper != Stopper::Shutdown)
+        self.cancelled || self.ending.is_stop_on_purpose()
+    }
+
+    /// That another session has carried its work on, to be told before it is started again by name.
+    pub fn successor_warning(&self) -> Option<String> {
+        let successor = self.handed_to.as_deref().or(self.forked_to.as_deref())?;
+        Some(say!("note.successor", id = short_id(successor, Source::Dsh)))
     }
 
     /// Whether someone has stopped it since it stood as `earlier`.
@@ -97,17 +115,34 @@ impl Session {
         }
     }
 
-    /// What the disk alone shows would make a prompt fail.
+    /// What the disk alone shows would make a prompt fail, or run in the wrong place.
     pub fn obstacle(&self) -> Option<Error> {
-        let id = || self.short_id();
+        self.certain_obstacle().or_else(|| self.likely_obstacle())
+    }
+
+    pub fn certain_obstacle(&self) -> Option<Error> {
         match (&self.damage, &self.cwd) {
-            (Some(damage), _) if damage.is_fault() => Some(error!("damaged", damage = damage, id = id())),
-            (Some(damage), _) => Some(error!("unreadable", damage = damage)),
+            (Some(damage), _) if !damage.is_fault() => Some(error!("unreadable", damage = damage)),
+            (Some(damage), _) if !damage.is_doubtful() => {
+                Some(error!("damaged", damage = damage, id = self.short_id()))
+            }
             _ if self.archived => Some(error!("archived")),
-            (_, None) => Some(error!("no-directory", id = id())),
+            (_, None) => Some(error!("no-directory", id = self.short_id())),
             (_, Some(cwd)) if self.directory_gone => Some(error!("directory-gone", path = cwd)),
-            _ if self.is_context_full() => Some(error!("context-full", id = id())),
             _ => None,
+        }
+    }
+
+    /// One that the user may overrule.
+    pub fn likely_obstacle(&self) -> Option<Error> {
+        if let Some(damage) = &self.damage {
+            Some(error!("damaged", damage = damage, id = self.short_id()))
+        } else if self.entered_directory_gone {
+            Some(error!("entered-directory-gone", path = self.directory().unwrap_or_default()))
+        } else if self.is_context_full() {
+            Some(error!("context-full", id = self.short_id()))
+        } else {
+            None
         }
     }
 }

@@ -8,6 +8,8 @@ use super::{Millis, Source};
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
     User,
+    /// A prompt that was removed from the inbox, by its writer or by a shutdown. The model never saw it.
+    Undelivered,
     Assistant,
     Reasoning,
     ToolCall,
@@ -21,6 +23,7 @@ impl Role {
     pub fn label(self, source: Source) -> String {
         match self {
             Self::User => say!("role.user"),
+            Self::Undelivered => say!("role.undelivered"),
             Self::Assistant if source == Source::Codex => "codex".to_owned(),
             Self::Assistant => say!("role.assistant"),
             Self::Reasoning => say!("role.reasoning"),
@@ -59,6 +62,9 @@ impl Entry {
     pub fn shown(&self) -> String {
         match &self.tool {
             Some(name) => super::ToolCall::new(name, &self.text).to_string(),
+            None if self.role == Role::Undelivered => {
+                say!("transcript.undelivered", text = super::text::safe(self.text.trim_end()))
+            }
             None => super::text::safe(self.text.trim_end()),
         }
     }

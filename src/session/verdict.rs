@@ -50,11 +50,22 @@ impl Verdict {
             it.word().starts_with(&typed) || ["en", "zh"].into_iter().any(|locale| shown(locale) == typed)
         };
         let found: Vec<_> = all.clone().filter(is_named).collect();
-        if found.is_empty() {
+        if found.is_empty() || typed.is_empty() {
             let known = all.map(Self::word).collect::<Vec<_>>().join(", ");
             return Err(error!("bad-verdict", word = word, known = known));
         }
         Ok(found)
+    }
+
+    /// The verdicts in a list with commas between. A stray comma names none, but a list must name some.
+    pub fn listed(list: &str) -> crate::Result<Vec<Self>> {
+        let mut verdicts = Vec::new();
+        for word in list.split([',', '，']) {
+            if !word.trim().is_empty() {
+                verdicts.extend(Self::named(word)?);
+            }
+        }
+        if verdicts.is_empty() { Self::named(list) } else { Ok(verdicts) }
     }
 }
 
@@ -91,7 +102,7 @@ impl Session {
 
     /// Whether stopping a host that has it loaded would cut something off.
     pub fn is_at_work(&self) -> bool {
-        matches!(self.verdict(), Verdict::Running | Verdict::Paused)
+        matches!(self.verdict(), Verdict::Running | Verdict::Paused) || !self.work.running_jobs.is_empty()
     }
 
     pub fn is_revivable(&self) -> bool {

@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Millis, text};
+use super::{Millis, OpenCommand, Survivor, text};
 
 /// Starts the request id of each resume prompt, so that a log tells ours from a person's.
 pub const RESUME_REQUEST: &str = "revive-";
+/// Starts the request id of a brief. The old session's id follows, then a colon and a random part.
+pub const HANDOVER_REQUEST: &str = "handover:";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {
@@ -13,14 +15,24 @@ pub struct Work {
     pub waiting: Vec<Prompt>,
     /// Taken from the inbox by a turn that ended before the model saw them.
     pub unseen: Vec<Prompt>,
-    /// Removed from the inbox since the last turn began. A shutdown and a delete look alike.
+    /// Removed from the inbox as its work stopped. A shutdown and a delete look alike.
     pub dropped: Vec<Prompt>,
+    /// The user's prompts that were removed at any time, each with the seq of the row that did it.
+    pub undelivered: Vec<(u64, Prompt)>,
     /// Started, with no result in the log.
     pub unknown_tools: Vec<ToolCall>,
     /// Labels of background jobs that died with their host.
     pub lost_jobs: Vec<String>,
+    /// Labels of background jobs that run in a live host.
+    pub running_jobs: Vec<String>,
+    /// Cut off while they waited for approval, so they never ran.
+    pub unapproved: Vec<UnapprovedCall>,
+    /// The commands behind the unknown tools and the lost jobs.
+    pub open_commands: Vec<OpenCommand>,
+    /// Those of them that still run, which are then neither unknown nor lost.
+    pub survivors: Vec<Survivor>,
     pub lost_children: Vec<LostChild>,
-    /// An active goal whose rounds a restart stopped.
+    /// A goal whose rounds the last crash or shutdown stopped.
     pub disarmed_goal: Option<Goal>,
     /// When the session was last restored and then answered. Older losses are behind it.
     pub moved_on_at: Option<Millis>,
@@ -32,7 +44,15 @@ pub struct Work {
 
 impl Work {
     pub fn has_loose_end(&self) -> bool {
-        !self.lost_jobs.is_empty() || !self.lost_children.is_empty() || self.disarmed_goal.is_some()
+        !self.lost_jobs.is_empty()
+            || !self.survivors.is_empty()
+            || !self.lost_children.is_empty()
+            || self.disarmed_goal.is_some()
+    }
+
+    /// The dropped prompts that the user wrote.
+    pub fn dropped_by_user(&self) -> impl Iterator<Item = &Prompt> {
+        self.dropped.iter().filter(|prompt| !prompt.is_resume_prompt())
     }
 }
 
@@ -76,7 +96,15 @@ impl ToolCall {
 
     /// It only asks the user, so it has no outcome to be unsure of.
     pub fn is_question(&self) -> bool {
-        self.name == "ask_user_question"
+        self.name == "ask_user_question" || self.is_plan_review()
+    }
+
+    pub fn is_plan_review(&self) -> bool {
+        self.name == "exit_plan_mode"
+    }
+
+    pub fn is_shell(&self) -> bool {
+        matches!(&*self.name, "bash" | "pwsh")
     }
 }
 
@@ -87,6 +115,12 @@ impl std::fmt::Display for ToolCall {
             gist => write!(out, "{}: {gist}", self.name),
         }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnapprovedCall {
+    pub id: String,
+    pub call: ToolCall,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

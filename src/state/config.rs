@@ -25,6 +25,8 @@ pub struct Config {
     pub sessions_dir: Option<PathBuf>,
     pub codex_home: Option<PathBuf>,
     pub dsh: Option<PathBuf>,
+    /// The profile of a host that we start. Left open, it is worked out from the home.
+    pub profile: Option<String>,
     /// Replaces `dsh web`. We add `--no-open --port N`.
     pub host_command: Vec<String>,
     pub port: u16,
@@ -102,6 +104,7 @@ impl Default for Config {
             sessions_dir: None,
             codex_home: None,
             dsh: None,
+            profile: None,
             host_command: Vec::new(),
             port: 3080,
             host_wait: 10 * time::MINUTE,

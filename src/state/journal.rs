@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::files;
+use super::{Setup, files};
 use crate::{
     Error, Result,
     session::{Millis, Session, text, time},
@@ -30,6 +30,8 @@ pub enum Action {
     Repair,
     Undo,
     Handover,
+    /// `host stop --force` cut the session off.
+    StopHost,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -65,6 +67,10 @@ pub struct Record {
     /// The newest request in the log when the intent was written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<String>,
+    /// When a turn of the session had last ended with its host alive, or 0. It is only ever compared
+    /// for equality, so a clock that is set back changes nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_ended_at: Option<Millis>,
     /// The waiting message that is taken out of the inbox to be sent again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaces: Option<String>,
@@ -84,8 +90,22 @@ impl Record {
             detail: text::brief(detail, 300),
             request_id: None,
             after: None,
+            last_ended_at: None,
             replaces: None,
             link: None,
+        }
+    }
+
+    /// A record that also says where the session stood.
+    pub fn about(session: &Session, action: Action, stage: Stage, detail: &str) -> Self {
+        let last_ended_at = Some(session.last_ended_at.unwrap_or(0));
+        Self { last_ended_at, ..Self::new(&session.id, action, stage, detail) }
+    }
+
+    fn is_since_last_end_of(&self, session: &Session) -> bool {
+        match self.last_ended_at {
+            Some(then) => then == session.last_ended_at.unwrap_or(0),
+            None => Some(self.at) > session.last_ended_at,
         }
     }
 }
@@ -124,26 +144,38 @@ impl Journal {
 
     /// Oldest first. Torn lines are passed over.
     pub fn records(&self) -> Result<Vec<Record>> {
+        self.records_with("")
+    }
+
+    /// Only the lines that hold these words are parsed.
+    fn records_with(&self, words: &str) -> Result<Vec<Record>> {
         let bytes = match fs::read(&self.path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
             bytes => bytes.map_err(Error::reading(&self.path))?,
         };
-        let lines = bytes.split(|byte| *byte == b'\n');
+        let words = memchr::memmem::Finder::new(words);
+        let lines = bytes.split(|byte| *byte == b'\n').filter(|line| words.find(line).is_some());
         Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
     }
 
     pub fn history(&self) -> Result<History> {
-        let mut history = History::default();
-        for record in self.records()? {
-            history.0.entry(record.session.clone()).or_default().push(record);
-        }
-        Ok(history)
+        Ok(self.records()?.into_iter().collect())
     }
 }
 
 /// The journal by session.
 #[derive(Clone, Debug, Default)]
 pub struct History(HashMap<String, Vec<Record>>);
+
+impl FromIterator<Record> for History {
+    fn from_iter<I: IntoIterator<Item = Record>>(records: I) -> Self {
+        let mut history = Self::default();
+        for record in records {
+            history.0.entry(record.session.clone()).or_default().push(record);
+        }
+        history
+    }
+}
 
 impl History {
     pub fn of(&self, id: &str) -> &[Record] {
@@ -173,14 +205,16 @@ impl History {
         (begun.after == session.work.last_request).then(|| (begun, since.collect()))
     }
 
-    /// The tries at reviving a session since it last completed a turn.
-    pub fn fruitless_revives(&self, session: &Session) -> impl DoubleEndedIterator<Item = &Record> {
-        let since = session.last_completed_at;
-        self.of(&session.id).iter().filter(move |record| {
-            record.action == Action::Revive
-                && matches!(record.stage, Stage::Sent | Stage::Lost | Stage::Failed)
-                && Some(record.at) > since
-        })
+    /// What came of each try at reviving a session, since a turn of its last ended with the host alive.
+    pub fn revives_since_last_end(&self, session: &Session) -> impl Iterator<Item = &Record> {
+        let records = self.of(&session.id).iter();
+        records.filter(|record| record.action == Action::Revive && record.is_since_last_end_of(session))
+    }
+
+    /// Whether `host stop --force` cut the session off, and nobody has prompted it since.
+    pub fn was_stopped_with_host(&self, session: &Session) -> bool {
+        let last = self.of(&session.id).iter().rfind(|record| record.action == Action::StopHost);
+        last.is_some_and(|record| record.after == session.work.last_request)
     }
 
     pub fn is_just_repaired(&self, session: &Session) -> bool {
@@ -189,10 +223,30 @@ impl History {
         let last = self.of(&session.id).iter().rfind(is_done);
         last.is_some_and(|it| it.action == Action::Repair && Some(it.at) > session.turn_started_at)
     }
+}
 
-    /// The DSH session that took this one's work over.
-    pub fn handed_to(&self, id: &str) -> Option<&str> {
-        let handed = |record: &&Record| record.action == Action::Handover && record.stage == Stage::Sent;
-        self.of(id).iter().rfind(handed)?.link.as_deref()
+/// The DSH session that took each session's work over.
+#[derive(Default)]
+pub struct Handovers(HashMap<String, String>);
+
+impl Handovers {
+    /// From every home's journal, since a home that is moved starts a new one.
+    pub fn read(setup: &Setup) -> Self {
+        let mut records = Vec::new();
+        for journal in setup.all_journals() {
+            records.extend(journal.records_with(r#""handover""#).unwrap_or_default());
+        }
+        records.sort_by_key(|record| record.at);
+        let mut takers = HashMap::new();
+        for record in records {
+            if let (Action::Handover, Stage::Sent, Some(taker)) = (record.action, record.stage, record.link) {
+                takers.insert(record.session, taker);
+            }
+        }
+        Self(takers)
+    }
+
+    pub fn taker_of(&self, id: &str) -> Option<&str> {
+        self.0.get(id).map(String::as_str)
     }
 }

@@ -1,5 +1,6 @@
 //! Our own files, and the settings that say where everything is.
 
+pub mod checkups;
 pub mod config;
 pub mod files;
 pub mod journal;

@@ -124,7 +124,9 @@ impl Pause {
     pub fn of(setup: &Setup, session: &Session) -> Option<Self> {
         let path = file(setup, &session.id);
         let pause = files::read_json(&path).or_else(|| Self::spoilt(&path))?;
-        let moved_on = session.turn_started_at > Some(pause.through) || session.ending == Ending::Completed;
+        // A completed session can be cancelled too, for the sake of its lost sub-agents.
+        let finished_first = session.ending == Ending::Completed && pause.stage != Stage::Cancelled;
+        let moved_on = session.turn_started_at > Some(pause.through) || finished_first;
         (!moved_on).then_some(pause)
     }
 
@@ -142,7 +144,10 @@ impl Pause {
     /// Puts right what the log alone gets wrong about the session.
     pub fn mark(&self, session: &mut Session) {
         if self.stage == Stage::Cancelled {
-            session.ending = Ending::Aborted(Stopper::User);
+            session.cancelled = true;
+            if session.ending != Ending::Completed {
+                session.ending = Ending::Aborted(Stopper::User);
+            }
         } else {
             session.paused = true;
         }

@@ -17,6 +17,8 @@ use crate::{
     store::Homes,
 };
 
+const JOURNAL: &str = "journal.jsonl";
+
 /// Where our own files go.
 #[derive(Clone, Debug)]
 pub struct Dirs {
@@ -91,6 +93,7 @@ impl Setup {
         let sessions = moved.map_or_else(|| dsh.join("sessions"), |moved| dirs.expand(moved));
         config.dsh = path("DSH_REVIVE_DSH", &config.dsh);
         let text = |name| variable(name).map(|value| value.to_string_lossy().trim().to_owned());
+        config.profile = text("DSH_REVIVE_PROFILE").or(config.profile);
         if let Some(port) = text("DSH_REVIVE_PORT") {
             config.port = port.parse().map_err(|_| error!("bad-port", text = port))?;
         }
@@ -106,7 +109,17 @@ impl Setup {
 
     /// One of our files about this DSH home.
     pub fn state_file(&self, name: &str) -> PathBuf {
-        self.dirs.state.join("homes").join(folder_for(&self.homes.dsh)).join(name)
+        self.homes_folder().join(folder_for(&self.homes.dsh)).join(name)
+    }
+
+    fn homes_folder(&self) -> PathBuf {
+        self.dirs.state.join("homes")
+    }
+
+    /// The journals of every home that we have acted on.
+    pub fn all_journals(&self) -> Vec<Journal> {
+        let homes = std::fs::read_dir(self.homes_folder()).into_iter().flatten().flatten();
+        homes.map(|home| Journal::at(home.path().join(JOURNAL))).collect()
     }
 
     pub fn cache_folder(&self, source: Source) -> Option<PathBuf> {
@@ -114,7 +127,7 @@ impl Setup {
     }
 
     pub fn journal(&self) -> Journal {
-        Journal::at(self.state_file("journal.jsonl"))
+        Journal::at(self.state_file(JOURNAL))
     }
 
     pub fn readiness(&self) -> Readiness {

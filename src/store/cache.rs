@@ -42,11 +42,24 @@ impl<F: Fold> Cache<F> {
     }
 
     /// The pass over a log as it is now. Hand it to [`keep`](Self::keep) afterwards.
-    pub fn current(&self, path: &Path, stamp: &Stamp, named: Encoding) -> io::Result<Arc<Pass<F>>> {
-        match self.get(path) {
-            Some(pass) if pass.is_current(stamp) => Ok(pass.clone()),
-            earlier => Pass::read(path, named, earlier.map(Arc::as_ref)).map(Arc::new),
+    ///
+    /// A log that is being written is checked by samples. One at rest is read whole, once.
+    pub fn current(
+        &self,
+        path: &Path,
+        stamp: &Stamp,
+        named: Encoding,
+        has_writer: impl FnOnce() -> bool,
+    ) -> io::Result<Arc<Pass<F>>> {
+        let earlier = match self.get(path) {
+            Some(pass) if pass.is_current(stamp) && !pass.was_sampled => return Ok(pass.clone()),
+            Some(pass) if pass.is_checked_whole() || (stamp.is_recent() && has_writer()) => pass,
+            _ => return Pass::read(path, named, None).map(Arc::new),
+        };
+        if earlier.is_current(stamp) {
+            return Ok(earlier.clone());
         }
+        Pass::read(path, named, Some(earlier)).map(Arc::new)
     }
 
     pub fn keep(&mut self, path: &Path, pass: &Arc<Pass<F>>) {

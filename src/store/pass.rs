@@ -16,6 +16,10 @@ use crate::{
     session::{Damage, Millis, time},
 };
 
+/// A fingerprint hashes this many windows of this size.
+const WINDOWS: u64 = 256;
+const WINDOW: u64 = 16 << 10;
+
 /// What a source keeps of the rows it has seen. It holds only what the log says.
 pub trait Fold: Clone + Default + Serialize + DeserializeOwned + Send + Sync {
     /// Takes the next rows. `sealed` marks the end of a frame.
@@ -53,6 +57,11 @@ impl Stamp {
         millis(self.modified)
     }
 
+    /// Whether the file was written so lately that more is likely to follow.
+    pub fn is_recent(&self) -> bool {
+        time::now() - self.modified_at() < time::MINUTE
+    }
+
     /// File times tick coarsely, so a second write within the same tick would not show.
     fn is_settled(&self) -> bool {
         let tick = if self.changed.1 == 0 { 2 * time::SECOND } else { 20 };
@@ -71,6 +80,8 @@ pub struct Pass<F> {
     pub stamp: Stamp,
     /// What the bytes are, whatever the name says.
     pub encoding: Encoding,
+    /// It went on from an earlier pass whose bytes were compared only in part.
+    pub was_sampled: bool,
     settled: bool,
     /// The end of the last sound frame; `None` if the next pass must start over.
     resume_at: Option<u64>,
@@ -84,6 +95,11 @@ impl<F: Fold> Pass<F> {
         self.settled && self.stamp == *stamp
     }
 
+    /// Whether going on from this pass would compare every byte that it has read.
+    pub fn is_checked_whole(&self) -> bool {
+        self.resume_at.is_none_or(|at| at <= WINDOWS * WINDOW)
+    }
+
     /// Reads a log, or only what was appended since `earlier`.
     pub fn read(path: &Path, named: Encoding, earlier: Option<&Self>) -> io::Result<Self> {
         let (file, metadata) = platform::open_regular(path)?;
@@ -93,6 +109,7 @@ impl<F: Fold> Pass<F> {
             Some(earlier) => earlier.resume(&file, &stamp)?,
             None => None,
         };
+        let was_sampled = resumed.is_some() && earlier.is_some_and(|it| !it.is_checked_whole());
         let (mut fold, encoding, mut start) = match resumed {
             Some(resumed) => resumed,
             None => (F::default(), sniff(&file, named)?, 0),
@@ -106,6 +123,7 @@ impl<F: Fold> Pass<F> {
             fold,
             stamp,
             encoding,
+            was_sampled,
             settled,
             resume_at: Some(start),
             before_tail: None,
@@ -177,8 +195,6 @@ pub fn sniff(file: &File, named: Encoding) -> io::Result<Encoding> {
 /// Hashes the first `length` bytes: all of a log up to 4 MB, and evenly spread windows of a larger one,
 /// from its first bytes to its last. Hashing it all would cost what resuming is meant to save.
 fn fingerprint(file: &File, length: u64) -> io::Result<u64> {
-    const WINDOW: u64 = 16 << 10;
-    const WINDOWS: u64 = 256;
     let mut hash = Xxh3::new();
     let mut window = [0; WINDOW as usize];
     let count = length.div_ceil(WINDOW).min(WINDOWS);

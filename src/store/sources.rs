@@ -42,7 +42,11 @@ pub fn scanner(source: Source, homes: &Homes, cache: Option<PathBuf>) -> Box<dyn
 pub fn open_transcript(session: &Session) -> Result<Box<dyn Transcript>> {
     let (path, unreadable) = (&session.path, Error::reading(&session.path));
     Ok(match session.source {
-        Source::Dsh => Box::new(DshTranscript::open(path).map_err(unreadable)?),
+        Source::Dsh => {
+            let mut transcript = DshTranscript::open(path).map_err(unreadable)?;
+            transcript.undelivered.clone_from(&session.work.undelivered);
+            Box::new(transcript)
+        }
         Source::Codex => Box::new(CodexTranscript::open(path).map_err(unreadable)?),
     })
 }

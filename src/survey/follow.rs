@@ -14,9 +14,9 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{Snapshot, picture::Picture};
 use crate::{
-    platform::Locks,
+    platform::{self, Locks},
     session::{Session, Source},
-    state::{Setup, pause},
+    state::{Setup, checkups, pause},
     store::{self, Rescan, Scanner, pass::Stamp},
 };
 
@@ -75,14 +75,19 @@ fn follow(
     report: &(dyn Fn(Change) + Sync),
 ) {
     let mut picture = Picture::default();
-    let mut publish = |rescan| {
+    // Gives a file for each survivor, whose end nothing else would show.
+    let mut publish = |rescan| -> Vec<PathBuf> {
         picture.take(rescan);
-        report(Change::All(picture.snapshot(setup)));
+        let snapshot = picture.snapshot(setup);
+        let survivors = snapshot.sessions.iter().flat_map(|session| &session.work.survivors);
+        let files = survivors.filter_map(|survivor| platform::process_file(survivor.pid)).collect();
+        report(Change::All(snapshot));
+        files
     };
     let read = AtomicUsize::new(0);
     let is_early = || read.fetch_add(1, Relaxed) < EARLY_SESSIONS;
     let found = |session, total| report(Change::Found(is_early().then(|| Box::new(session)), total));
-    publish(Rescan::All(scanner.scan(Some(&found))));
+    let mut survivors = publish(Rescan::All(scanner.scan(Some(&found))));
     scanner.save();
 
     let folders = scanner.watched().folders;
@@ -99,16 +104,18 @@ fn follow(
         let mut files = scanner.watched().files;
         // A pause record is always replaced whole, which changes its folder.
         files.extend([setup.journal().path, pause::folder(setup)]);
+        files.extend(checkups::file(setup));
+        files.extend(survivors.iter().cloned());
         let before = polled.replace((Locks::read(), stamps(&files)));
         if Instant::now() >= due {
             let began = Instant::now();
-            publish(scanner.rescan(None));
+            survivors = publish(scanner.rescan(None));
             scanner.save();
             let rest = if watcher.is_some() { FULL_SCAN } else { TICK };
             due = Instant::now() + rest.max(began.elapsed() * if watcher.is_some() { 1000 } else { 10 });
             changed.clear();
         } else if !changed.is_empty() || before != polled {
-            publish(scanner.rescan(Some(&Vec::from_iter(std::mem::take(&mut changed)))));
+            survivors = publish(scanner.rescan(Some(&Vec::from_iter(std::mem::take(&mut changed)))));
         }
         let mut until = Instant::now() + TICK;
         loop {

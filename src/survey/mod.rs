@@ -3,6 +3,8 @@
 mod follow;
 mod overlay;
 mod picture;
+mod successors;
+pub mod survivors;
 
 pub use follow::{Change, Follower};
 pub use overlay::overlay;

@@ -2,9 +2,15 @@
 
 use std::{borrow::Borrow, collections::HashMap, path::Path, sync::Arc};
 
+use super::{successors, survivors};
 use crate::{
-    session::{self, LostChild, Prompt, Session},
-    state::{Setup, journal::History, pause},
+    session::{self, CommandKind, LostChild, Prompt, Session},
+    state::{
+        Setup,
+        checkups::Checkups,
+        journal::{Handovers, History},
+        pause,
+    },
     store::Problem,
 };
 
@@ -35,6 +41,7 @@ pub fn overlay(setup: &Setup, sessions: &mut [Session]) -> Option<Problem> {
 #[derive(Default)]
 pub(super) struct Overlay {
     history: History,
+    handovers: Handovers,
     pub problem: Option<Problem>,
 }
 
@@ -42,7 +49,7 @@ impl Overlay {
     pub fn read(setup: &Setup) -> Self {
         let journal = setup.journal();
         match journal.history() {
-            Ok(history) => Self { history, problem: None },
+            Ok(history) => Self { history, handovers: Handovers::read(setup), problem: None },
             Err(error) => Self { problem: Some(Problem { path: journal.path, error }), ..Self::default() },
         }
     }
@@ -50,18 +57,29 @@ impl Overlay {
     /// Sets the marks that hide nothing of the log, and so can be set again on the same sessions.
     pub fn mark(&self, sessions: &mut [impl Slot]) {
         let mut gone = HashMap::<String, bool>::new();
+        let mut is_gone = |directory: Option<&str>| {
+            let Some(directory) = directory else { return false };
+            if !gone.contains_key(directory) {
+                gone.insert(directory.to_owned(), !Path::new(directory).is_dir());
+            }
+            gone[directory]
+        };
         for slot in sessions {
             let session: &Session = (*slot).borrow();
-            let is_gone = session.cwd.as_ref().is_some_and(|cwd| match gone.get(cwd) {
-                Some(known) => *known,
-                None => *gone.entry(cwd.clone()).or_insert(!Path::new(cwd).is_dir()),
-            });
-            let marks =
-                (is_gone, self.history.handed_to(&session.id), self.history.is_just_repaired(session));
-            if marks != (session.directory_gone, session.handed_to.as_deref(), session.just_repaired) {
+            let directory_gone = is_gone(session.cwd.as_deref());
+            let entered_directory_gone = is_gone(session.settings.entered.as_deref());
+            let handed_to = self.handovers.taker_of(&session.id);
+            let just_repaired = self.history.is_just_repaired(session);
+            if session.directory_gone != directory_gone
+                || session.entered_directory_gone != entered_directory_gone
+                || session.handed_to.as_deref() != handed_to
+                || session.just_repaired != just_repaired
+            {
                 let session = slot.edit();
-                (session.directory_gone, session.handed_to, session.just_repaired) =
-                    (marks.0, marks.1.map(str::to_owned), marks.2);
+                session.directory_gone = directory_gone;
+                session.entered_directory_gone = entered_directory_gone;
+                session.handed_to = handed_to.map(str::to_owned);
+                session.just_repaired = just_repaired;
             }
         }
     }
@@ -69,13 +87,23 @@ impl Overlay {
     /// Corrects what the logs say, which can be done only once.
     pub fn amend(&self, setup: &Setup, sessions: &mut [impl Slot]) {
         let pause_of = pause::finder(setup);
+        let checkups = Checkups::read(setup);
+        let finder = survivors::Finder::new(&setup.homes.dsh);
         for slot in sessions.iter_mut() {
+            if let Some(damage) = checkups.correction((*slot).borrow()) {
+                slot.edit().damage = damage;
+            }
+            let survivors = finder.survivors_of((*slot).borrow());
+            if !survivors.is_empty() {
+                survivors::mark(slot.edit(), survivors);
+            }
             self.restore_owed_prompt(slot);
             if let Some(pause) = pause_of((*slot).borrow()) {
                 pause.mark(slot.edit());
             }
         }
         self.link_children(sessions);
+        successors::link(sessions);
     }
 
     /// A prompt that we took out of the inbox, and died before sending again, is still waiting.
@@ -101,8 +129,13 @@ impl Overlay {
                     name: child.name(),
                     continuable: child.work.continuable,
                 };
-                let siblings = &mut sessions[parent].edit().work.lost_children;
-                siblings.insert(siblings.partition_point(|other| other.id < lost.id), lost);
+                // A parent that went on would run its sub-agent's command again.
+                let mut calls = child.work.survivors.clone();
+                calls.retain(|survivor| survivor.kind == CommandKind::Call);
+                let work = &mut sessions[parent].edit().work;
+                work.survivors.append(&mut calls);
+                let place = work.lost_children.partition_point(|other| other.id < lost.id);
+                work.lost_children.insert(place, lost);
             }
         }
     }

@@ -57,6 +57,7 @@ pub enum Action {
     ChoosePreset,
     ResendDropped,
     Force,
+    StopSurvivors,
     WriteBrief,
 }
 
@@ -113,6 +114,7 @@ const DEFAULTS: &[(Context, &[(Action, &str)])] = {
                 (Confirm, "y"),
                 (Back, "esc n"),
                 (Drop, "space d"),
+                (StopSurvivors, "K"),
                 (Force, "f"),
                 (ResendDropped, "s"),
                 (EditPrompt, "e"),

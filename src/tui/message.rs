@@ -101,7 +101,8 @@ pub enum Effect {
     SearchText(Sessions, Vec<String>, Arc<Progress>),
     /// These processes hold sessions now.
     Holders(Vec<u32>),
-    Forecast,
+    /// With the sessions of which only the host can say whether they open.
+    Forecast(Vec<String>),
     Examine(Vec<Session>, Arc<Progress>),
     /// After these repairs.
     Run(Box<Plan>, Vec<Diagnosis>, Restart),
@@ -115,7 +116,8 @@ pub enum Effect {
     FindCall(Ask, Option<Box<Session>>),
     Answer(Ask, Answer),
     Connect(String),
-    StartHost,
+    /// On this profile, if the user chose one.
+    StartHost(Option<String>),
     StopHost,
     OpenBrowser,
     Copy(String),

@@ -65,3 +65,18 @@ fn the_model_finds_previews_and_takes_over_a_codex_session() {
     assert_eq!((&continued["failed"], &*fs::read(&file).unwrap()), (&json!(true), &b"My own CV"[..]));
     assert_eq!(contents(&rig.lab.setup.homes.codex), before);
 }
+
+#[test]
+fn the_model_cannot_take_over_a_codex_session_that_still_runs() {
+    let rig = Rig::new();
+    Rollout::new("busy", Path::new(&rig.lab.project("shop").unwrap())).ask("Fix the build").save(&rig.lab);
+    let lock = rig.lab.setup.homes.codex.join("thread-writer-locks/busy.lock");
+    write(&lock, b"");
+    let lock = fs::File::open(lock).unwrap();
+    lock.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    lock.lock().unwrap();
+    for action in ["resume", "resume_doc"] {
+        assert_has(call(&rig, "codex", |_| json!({"action": action, "id": "busy"})), "still running");
+    }
+    assert_eq!(rig.run(&["history", "--json"]).json()["records"], json!([]));
+}

@@ -96,3 +96,24 @@ fn records_can_be_moved_or_spoilt_and_refresh_a_live_list() {
         lab.binary().env("DSH_TASK_CONTROL_STATE_DIR", &moved).args(["list", "--json"]).output().unwrap();
     assert_has(String::from_utf8(listed.stdout).unwrap(), r#""verdict":"paused""#);
 }
+
+#[test]
+fn a_skip_holds_when_the_resumed_turn_fails_or_crashes() {
+    let mut rig = Rig::new();
+    let [fails, crashes] = ["fails", "crashes"].map(|job| rig.held(work(job, 0)));
+    rig.restart();
+    rig.lab.model.script(&fails, vec![Reply::http(400)]);
+    rig.lab.model.script(&crashes, vec![Reply::hang()]);
+    rig.run(&["resume", &fails, "--skip"]).exits(2);
+    rig.reaches(&fails, Verdict::Error);
+    rig.run(&["resume", &crashes, "--skip"]).exits(0);
+    rig.lab.wait_for(&crashes, |it| it.user_messages == 2).unwrap();
+    rig.restart();
+
+    rig.run(&["revive", "--all", "--yes", "--wait"]).exits(0).says("2 revived");
+    for id in [fails, crashes] {
+        let prompts = rig.request(&id, 3).prompts;
+        assert_has(&prompts[1], "Skip it");
+        assert_eq!(prompts[2], "Continue");
+    }
+}

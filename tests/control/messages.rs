@@ -50,9 +50,7 @@ fn a_new_message_ends_the_held_turn_and_starts_another() {
     let id = rig.session();
     rig.slash(&id, "/plan").unwrap();
     rig.prompt(&id, "First", vec![Reply::default().call("exit_plan_mode", json!({"plan": "# A plan"}))]);
-    rig.lab
-        .wait_for(&id, |it| matches!(it.ending, Ending::Open(Activity::Tool(_) | Activity::Question)))
-        .unwrap();
+    rig.lab.wait_for(&id, |it| matches!(it.ending, Ending::Open(Activity::PlanReview))).unwrap();
     rig.run(&["pause", &id]).exits(0).says("Paused.").says("Waiting for you");
     rig.prompt(&id, "Plan something else", vec![]);
     assert_eq!(rig.request(&id, 2).prompts.last().unwrap(), "Plan something else");

@@ -368,3 +368,37 @@ fn no_keys_at_any_size_panic_or_let_an_escape_through() {
         assert!(!screen.text().contains(['\x1b', '\x07', '\u{202e}']));
     }
 }
+
+fn sent_prompts(screen: &Screen) -> Vec<String> {
+    let plans = screen
+        .app
+        .effects
+        .iter()
+        .filter_map(|it| if let Effect::Run(plan, ..) = it { Some(plan) } else { None });
+    plans.flat_map(|plan| &plan.items).map(|item| item.step.clone().unwrap().text).collect()
+}
+
+#[test]
+fn the_editor_keeps_lines_and_only_enter_closes_it() {
+    let mut screen = Screen::new(80, 24, "dark");
+    let key = |code, modifiers| Message::Terminal(Event::Key(KeyEvent::new(code, modifiers)));
+    screen.press("re").press("First").send(key(KeyCode::Enter, KeyModifiers::ALT)).press("yes");
+    screen.send(key(KeyCode::Char('j'), KeyModifiers::CONTROL));
+    screen.send(Message::Terminal(Event::Paste("fn main() {\r\n\tgo();\x1b\r\n}".to_owned())));
+    assert!(sent_prompts(&screen).is_empty());
+    screen.press("\ry");
+    assert!(sent_prompts(&screen)[0].starts_with("First\nyes\nfn main() {\n\tgo();\n}\n\n"));
+
+    let mut screen = Screen::new(80, 24, "dark");
+    screen.press("m").send(Message::Terminal(Event::Paste("a\n  b".to_owned()))).press("\r");
+    assert_eq!(sent_prompts(&screen), ["a\n  b"]);
+}
+
+#[test]
+fn no_key_acts_while_the_window_is_too_small_to_show_it() {
+    let mut screen = Screen::new(80, 24, "dark");
+    screen.press("r").send(Message::Terminal(Event::Resize(30, 8))).press("yary");
+    assert!(sent_prompts(&screen).is_empty());
+    screen.send(Message::Terminal(Event::Resize(80, 24))).press("y");
+    assert_eq!(sent_prompts(&screen).len(), 1);
+}

@@ -36,6 +36,11 @@ fn a_killed_sub_agent_comes_back_through_its_parent() {
     assert_eq!((&listed["verdict"], &listed["ready"]), (&json!("completed"), &json!(true)));
     assert_eq!(lab.listed(&idle_child)["ready"], false);
 
+    for (parent, child) in [(&idle, &idle_child), (&busy, &busy_child)] {
+        let plan = |first, second| lab.run(&["revive", first, second, "--dry-run", "--json"]).json();
+        assert_eq!(plan(child, parent), plan(parent, child));
+    }
+
     lab.run(&["revive", "--all", "--yes", "--wait"]).exits(0).says("3 revived");
     for child in [&idle_child, &busy_child] {
         assert_eq!(prompts_seen(&lab, child)[1..], ["Continue"]);

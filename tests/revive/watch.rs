@@ -71,6 +71,7 @@ fn a_session_that_kills_the_host_is_given_up_and_the_others_finish() {
 fn a_passing_error_is_retried_and_a_dead_key_costs_one_turn() {
     let lab = Lab::new().unwrap();
     lab.configure(QUICK);
+    lab.retry_quickly().unwrap();
     let ids = crash(&lab, 3);
     lab.model.rule(|_| Some(Reply::http(401)));
     let mut watch = Running::start(&lab, &["watch", "--restart-host"]);

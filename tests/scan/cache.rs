@@ -150,7 +150,8 @@ fn an_unchanged_log_is_not_read_and_a_grown_one_only_from_where_we_left_off() {
     let bytes_read = || {
         let_settle();
         let mut cache = Cache::<Meter>::open(Some(home.user().join("cache")));
-        let pass = cache.current(&path, &Stamp::of(&path.metadata().unwrap()), Encoding::Zstd).unwrap();
+        let pass =
+            cache.current(&path, &Stamp::of(&path.metadata().unwrap()), Encoding::Zstd, || true).unwrap();
         let was_kept = cache.get(&path).is_some_and(|kept| Arc::ptr_eq(kept, &pass));
         cache.keep(&path, &pass);
         cache.save();
@@ -179,4 +180,27 @@ fn a_large_log_decoded_on_every_core_reads_as_on_one_and_its_damage_is_found() {
     let session = read(&bytes);
     assert!(matches!(session.damage, Some(dsh_revive::session::Damage::BadBytes { .. })));
     assert_eq!(session.tokens, Some(699_000));
+}
+
+#[test]
+fn a_bit_that_flips_in_a_large_log_is_found_once_the_log_is_at_rest() {
+    let home = Home::new();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut log = Log::new("s");
+    for _ in 0..100 {
+        log = log.turn("Go", &(0..85_000).map(|_| random.alphanumeric()).collect::<String>());
+    }
+    let sound = log.framed(8);
+    assert!(sound.len() > 6_000_000);
+    let title = log.title("Later").rows.pop().unwrap();
+    for _ in 0..10 {
+        let path = Log::new("s").save_bytes(&home, &sound);
+        let_settle();
+        assert_eq!(home.listed("s")["health"], "ok");
+        let at = random.usize(1000..sound.len());
+        let file = std::fs::File::options().write(true).open(&path).unwrap();
+        std::os::unix::fs::FileExt::write_all_at(&file, &[sound[at] ^ 0x10], at as u64).unwrap();
+        append(&path, &crate::support::log::frame(&title));
+        assert_eq!(home.listed("s")["health"], "damaged", "byte {at}");
+    }
 }

@@ -62,11 +62,7 @@ fn damaged_and_too_new_logs_are_rows_with_a_reason() {
         "pending-user-message",
         "stands where",
     );
-    assert_row(
-        bytes(|log| log.clone().row("defend/detection", json!({})).framed(3)),
-        "completed",
-        "defend/detection",
-    );
+
     assert_row(bytes(|log| log.clone().with("cwd", "/usr").framed(3)), "completed", "wrong directory");
     assert_row(|home, log| drop(log.clone().with("version", 5).save(home)), "unreadable", "format v5");
 }

@@ -6,6 +6,7 @@ mod support;
 mod cache;
 mod commands;
 mod config;
+mod endings;
 mod following;
 mod hostile;
 mod properties;

@@ -45,6 +45,8 @@ fn the_scan_marks_every_real_damaged_log_and_keeps_its_neighbour() {
             list(&folder.join(&row["case"])).into_iter().partition(|it| it["id"] == row["id"]);
         assert_eq!((damaged.len(), healthy.len()), (1, 1), "{}", row["case"]);
         assert_eq!(healthy[0]["health"], "ok");
-        assert_eq!(damaged[0]["damage"].is_string(), row["repairable"] != "not-needed", "{}", row["case"]);
+        // Only DSH can say whether an event that we do not know is damage.
+        let is_marked = row["repairable"] != "not-needed" && row["case"] != "unknown-event";
+        assert_eq!(damaged[0]["damage"].is_string(), is_marked, "{}", row["case"]);
     }
 }

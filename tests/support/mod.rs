@@ -11,10 +11,12 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::{Command, Output, Stdio},
+    time::Duration,
 };
 
 use dsh_revive::{
     lab::{Lab, LabHost, Reply, wait_until},
+    platform::{self, Signal},
     session::Verdict,
     state::{Config, Dirs, Setup},
     store::Homes,
@@ -195,4 +197,51 @@ pub fn crash(lab: &Lab, count: usize) -> Vec<String> {
 /// The prompts that the model's last request for a session carried.
 pub fn prompts_seen(lab: &Lab, id: &str) -> Vec<String> {
     lab.model.requests_of(id).pop().map(|request| request.prompts).unwrap_or_default()
+}
+
+/// Kills only DSH, as the kernel does when memory runs out. Its unsandboxed commands live on.
+pub fn kill_only_dsh(pid: u32) {
+    platform::signal(pid, Signal::KILL);
+    assert!(platform::await_end(&[pid], Duration::from_secs(60)));
+}
+
+/// Ends a host as Ctrl-C or a shutdown does.
+pub fn end_host(host: &LabHost, signal: Signal) {
+    platform::signal(host.pid, signal);
+    assert!(platform::await_end(&[host.pid], Duration::from_secs(60)));
+}
+
+pub fn slash(lab: &Lab, host: &LabHost, id: &str, line: &str) {
+    lab.block_on(host.client.command(id, line)).unwrap();
+}
+
+pub fn call_host(lab: &Lab, host: &LabHost, method: &str, request: Value) -> Value {
+    lab.block_on(host.client.call(method, serde_json::json!({"request": request}))).unwrap()
+}
+
+/// Runs one whole turn.
+pub fn complete_turn(lab: &Lab, host: &LabHost, id: &str, prompt: &str, replies: Vec<Reply>) {
+    let before = lab.sessions().iter().find(|it| it.id == id).map_or(0, |it| it.turns);
+    lab.prompt(host, id, prompt, replies).unwrap();
+    lab.wait_for(id, |it| it.turns > before && it.verdict() == Verdict::Completed).unwrap();
+}
+
+/// Starts a turn that hangs in the model's answer, after these replies.
+pub fn hang_turn(lab: &Lab, host: &LabHost, id: &str, prompt: &str, mut replies: Vec<Reply>) {
+    replies.push(Reply::hang());
+    let requests = lab.model.requests_of(id).len() + replies.len();
+    lab.prompt(host, id, prompt, replies).unwrap();
+    wait_until("the last request", || lab.model.requests_of(id).get(requests - 1).cloned()).unwrap();
+    lab.wait_for(id, |session| session.verdict() == Verdict::Running && session.model.is_some()).unwrap();
+}
+
+/// Makes the wheel's workspace calls work in every host of the lab.
+pub fn fix_wheel(lab: &Lab) {
+    write(&lab.dsh_home().join("cordis.patch.yml"), include_bytes!("../page/wheel-fix.yml"));
+}
+
+/// Teaches the lab's DSH an event type, as a newer release would know one, and writes it in each turn.
+pub fn teach_event(lab: &Lab) {
+    write(&lab.dsh_home().join("newer.mjs"), include_bytes!("newer.js"));
+    write(&lab.dsh_home().join("cordis.patch.yml"), b"- insert: [{id: newer, name: ./newer.mjs}]\n");
 }

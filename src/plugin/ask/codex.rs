@@ -50,6 +50,7 @@ pub fn tool(setup: &Setup, caller: Option<&str>, args: ToolArgs) -> Result<Strin
         ToolArgs::ShowSession { id } => preview(setup, &id)?.to_string(),
         ToolArgs::Resume { id, budget } => {
             let session = find(setup, &id)?;
+            handover::check_idle(&session)?;
             let brief = brief(setup, &session, budget)?;
             if let Some(caller) = caller {
                 let record = Record::new(
@@ -64,6 +65,7 @@ pub fn tool(setup: &Setup, caller: Option<&str>, args: ToolArgs) -> Result<Strin
         }
         ToolArgs::ResumeDoc { id, budget } => {
             let session = find(setup, &id)?;
+            handover::check_idle(&session)?;
             let brief = brief(setup, &session, budget)?;
             let path = handover::write_resume_file(&session, &brief)?;
             say!("handover.written", path = path.display(), tokens = brief.tokens)

@@ -102,6 +102,12 @@ pub async fn revive(setup: &Setup, typed: &[&str], caller: Option<&str>) -> Resu
     if named.iter().any(|session| Some(&*session.id) == caller) {
         return Err(error!("revive-self"));
     }
+    // Nothing here can ask whether the user means it.
+    for session in &named {
+        if let Some(warning) = session.successor_warning() {
+            return Err(error!("has-successor", warning = warning, id = session.short_id()));
+        }
+    }
     let mut plan = match &named[..] {
         [] => Plan::bulk(&sessions, &setup.readiness(), &choice),
         _ => Plan::of(named, &sessions, &choice),
@@ -111,7 +117,8 @@ pub async fn revive(setup: &Setup, typed: &[&str], caller: Option<&str>) -> Resu
         return Ok(said(say!("plan.nothing")));
     }
     let holders = holders(&sessions);
-    plan.apply(Forecast::gather(Some(&host::find(setup, &holders).await?.required()?), &holders).await);
+    let client = host::find(setup, &holders).await?.required()?;
+    plan.apply(Forecast::gather(Some(&client), &holders, &plan.doubtful()).await);
 
     let rules = Rules { wait_in_line: false, ..Rules::ON_RUNNING_HOST };
     let mut report = Batch::new(setup.clone(), rules, Arc::new(drop)).run(plan).await?;
@@ -134,4 +141,5 @@ pub async fn revive_at_startup(setup: &Setup) -> Result<()> {
     Watch { setup: setup.clone(), restart_host: false, tell, sink, leave: CancellationToken::new() }
         .run_once()
         .await
+        .map(drop)
 }

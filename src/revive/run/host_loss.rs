@@ -37,7 +37,7 @@ impl Run<'_> {
                 if !std::mem::replace(&mut told, true) {
                     self.batch.notice(Notice::HostLost);
                 }
-                if rules.on_host_loss == OnHostLoss::End || Instant::now() > deadline {
+                if rules.on_host_loss != OnHostLoss::WaitForIt || Instant::now() > deadline {
                     return Err(error!("host-stayed-away"));
                 }
                 sleep(TICK).await;

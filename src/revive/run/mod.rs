@@ -11,7 +11,7 @@ use std::{
 use tokio::{sync::mpsc::unbounded_channel, task::JoinSet, time::interval};
 
 use super::{
-    Batch, Event, Item, Notice, Outcome, Plan, Report, Update, Wait,
+    Batch, Event, Item, Notice, OnHostLoss, Outcome, Plan, Report, Update, Wait,
     attempt::{Attempt, Ran, Shared},
     batch::TICK,
     pacer::{Gate, Load, Pacer},
@@ -47,6 +47,15 @@ impl Row {
         self.item.model().map_or("", |model| &model.provider)
     }
 
+    /// Whether another batch could still double its prompt. A message may wait hours for its turn.
+    fn needs_lock(&self) -> bool {
+        match self.state {
+            State::Waiting | State::Restoring => true,
+            State::Sent => !self.item.is_message(),
+            State::Answering | State::Lost(_) | State::Done(_) => false,
+        }
+    }
+
     fn is_under_way(&self) -> bool {
         matches!(self.state, State::Restoring | State::Sent | State::Answering)
     }
@@ -59,7 +68,7 @@ pub async fn carry_out(batch: &Batch, plan: Plan, link: Option<(File, Client, Mu
     let mut run = Run {
         batch,
         rows: rows.collect(),
-        pacer: Pacer::default(),
+        pacer: Pacer::new(batch.rules.on_host_loss == OnHostLoss::LeaveToWatch),
         tries: JoinSet::new(),
         told: None,
         running_elsewhere: 0,
@@ -130,7 +139,7 @@ impl Run<'_> {
                 self.start_what_may(&shared, &client, &mux);
             }
             let waiting = self.any(|row| matches!(row.state, State::Waiting));
-            if !waiting && !self.any(|row| matches!(row.state, State::Restoring | State::Sent)) {
+            if !self.any(Row::needs_lock) {
                 lock = None;
             }
             if !waiting && self.tries.is_empty() {
@@ -280,8 +289,7 @@ impl Run<'_> {
 
     /// The journal hears of it too, or `watch` would plan the same failure for ever.
     fn refuse(&mut self, row: usize, why: Error) {
-        let record =
-            Record::new(&self.rows[row].item.session.id, Action::Revive, Stage::Failed, &why.message);
+        let record = Record::about(&self.rows[row].item.session, Action::Revive, Stage::Failed, &why.message);
         let outcome = Outcome::refused(why);
         if outcome.is_failure()
             && let Err(error) = self.batch.setup.journal().append(&record)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
 use crate::{
-    session::{Ending, Failure, text, time},
+    session::{Ending, Failure, PlanMode, Sandbox, text, time},
     store::json::{self, Text},
 };
 
@@ -144,6 +144,10 @@ pub struct Change {
 pub struct Settings {
     pub cwd: Option<String>,
     pub model: Option<String>,
+    sandbox_policy: Value,
+    permission_profile: Value,
+    approval_policy: Value,
+    collaboration_mode: Value,
     /// Where an event has them.
     thread_settings: Option<Box<Self>>,
 }
@@ -152,6 +156,34 @@ impl Settings {
     pub fn read(body: &[u8]) -> Option<Self> {
         let mut outer: Self = json::leading(body)?;
         Some(outer.thread_settings.take().map_or(outer, |inner| *inner))
+    }
+
+    /// The widest sandbox of DSH's that allows no more than these settings do.
+    pub fn sandbox(&self) -> Option<Sandbox> {
+        // Codex then asks before any command that is not known to be harmless.
+        if self.approval_policy == "untrusted" {
+            return Some(Sandbox::ReadOnly);
+        }
+        let policy = &self.sandbox_policy;
+        if let Some(mode) = policy["type"].as_str().or(policy["mode"].as_str()).or(policy.as_str()) {
+            return Some(Sandbox::named(mode));
+        }
+        if self.permission_profile["type"].as_str()? == "disabled" {
+            return Some(Sandbox::DangerFullAccess);
+        }
+        let mut entries = self.permission_profile["file_system"]["entries"].as_array().into_iter().flatten();
+        let writes_project = entries.any(|entry| {
+            let path = &entry["path"];
+            let is_project = path["value"]["kind"] == "project_roots"
+                || (path["path"].is_string() && path["path"].as_str() == self.cwd.as_deref());
+            is_project && entry["access"] == "write"
+        });
+        Some(if writes_project { Sandbox::WorkspaceWrite } else { Sandbox::ReadOnly })
+    }
+
+    pub fn plan_mode(&self) -> Option<PlanMode> {
+        let mode = self.collaboration_mode["mode"].as_str()?;
+        Some(if mode == "plan" { PlanMode::On } else { PlanMode::Off })
     }
 }
 

@@ -12,7 +12,7 @@ use super::{
     turns::NO_REASON,
 };
 use crate::{
-    session::{Damage, Ending, Failure, Kind, Model, Session, Source, Work, text, time},
+    session::{Damage, Ending, Failure, Kind, Model, Session, Settings, Source, Work, text, time},
     store::pass::Pass,
 };
 
@@ -83,6 +83,11 @@ pub fn describe<'a>(
         model: (folds().find_map(|fold| fold.model.clone()))
             .map(|model| Model { provider: header.provider.unwrap_or_default(), model }),
         cwd: own.cwd.clone().or(header.cwd),
+        settings: Settings {
+            sandbox: folds().find_map(|fold| fold.sandbox),
+            plan_mode: folds().find_map(|fold| fold.plan_mode).unwrap_or_default(),
+            ..Settings::default()
+        },
         last_active_at,
         user_messages: links.iter().map(prompts).sum::<usize>() as u64,
         turns: own.turns.count,

@@ -9,7 +9,7 @@ use super::{
     turns::Turns,
 };
 use crate::{
-    session::{Damage, Ending, Millis, text},
+    session::{Damage, Ending, Millis, PlanMode, Sandbox, text},
     store::{
         frames::{self, Encoding},
         json,
@@ -33,6 +33,8 @@ pub struct RolloutFold {
     pub writes_chinese: Option<bool>,
     pub cwd: Option<String>,
     pub model: Option<String>,
+    pub sandbox: Option<Sandbox>,
+    pub plan_mode: Option<PlanMode>,
     usage: Option<Usage>,
     /// The position of the row that told it.
     usage_at: u64,
@@ -70,6 +72,8 @@ impl Fold for RolloutFold {
         self.turns.settle();
         let unread = std::mem::take(&mut self.unread);
         if let Some(settings) = Settings::read(&unread.settings) {
+            self.sandbox = settings.sandbox().or(self.sandbox);
+            self.plan_mode = settings.plan_mode().or(self.plan_mode);
             self.cwd = settings.cwd.or(self.cwd.take());
             self.model = settings.model.or(self.model.take());
         }

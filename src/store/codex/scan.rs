@@ -77,7 +77,9 @@ impl CodexScanner {
     }
 
     fn read(&self, rollout: &Rollout) -> Reading {
-        self.cache.current(&rollout.path, &Stamp::of(&fs::metadata(&rollout.path)?), rollout.encoding)
+        let stamp = Stamp::of(&fs::metadata(&rollout.path)?);
+        let has_writer = || holders::read(&self.home).contains_key(&rollout.thread);
+        self.cache.current(&rollout.path, &stamp, rollout.encoding, has_writer)
     }
 
     fn remember(&mut self, rollout: Rollout, reading: Reading) {

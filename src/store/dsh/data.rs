@@ -26,6 +26,8 @@ pub struct MessageSource<'a> {
     pub rpc_id: Option<Text<'a>>,
     pub call_id: Option<Text<'a>>,
     pub summary: Option<Text<'a>>,
+    /// Only DSH's page sends it.
+    pub client_time_zone: Option<Text<'a>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -151,7 +153,57 @@ pub struct Request {
 
 #[derive(Deserialize)]
 pub struct RequestHeader {
-    pub config: Model,
+    pub config: Selection,
+}
+
+/// A model with its effort, as the user picked it or as a request used it.
+#[derive(Clone, Debug, PartialEq, Deserialize, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Selection {
+    provider: String,
+    model: String,
+    pub reasoning_effort: Option<String>,
+}
+
+impl Selection {
+    pub fn model(&self) -> Model {
+        Model { provider: self.provider.clone(), model: self.model.clone() }
+    }
+}
+
+/// `approval/asked` and `approval/decided`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Approval {
+    pub id: String,
+    outcome: String,
+}
+
+impl Approval {
+    pub fn is_allowed(&self) -> bool {
+        self.outcome.starts_with("allowed")
+    }
+
+    /// The turn was ended before anyone answered.
+    pub fn is_cancelled(&self) -> bool {
+        self.outcome == "cancelled"
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct JobStart<'a> {
+    pub job_id: Text<'a>,
+    pub label: Text<'a>,
+    pub tool_call: Option<JobCall<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct JobCall<'a> {
+    pub call_id: Text<'a>,
+    /// The model's own call, which differs for a command that its program ran.
+    pub root_call_id: Option<Text<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -164,7 +216,16 @@ pub struct RawFailure<'a> {
 
 impl From<RawFailure<'_>> for Failure {
     fn from(raw: RawFailure<'_>) -> Self {
-        Self { code: text::brief(&raw.code, 60), status: raw.status, message: text::brief(&raw.message, 300) }
+        let (mut status, mut message) = (raw.status, &*raw.message);
+        // Through pi-ai, the status is only the first word of the message.
+        if status.is_none()
+            && let Some((number @ 400..600, rest)) = json::leading_number(message.as_bytes())
+            && matches!(rest.first(), Some(b' ' | b':'))
+        {
+            status = number.try_into().ok();
+            message = &message[message.len() - rest.len() + 1..];
+        }
+        Self { code: text::brief(&raw.code, 60), status, message: text::brief(message, 300) }
     }
 }
 
@@ -189,6 +250,12 @@ struct Reason<'a> {
     error: Option<RawFailure<'a>>,
 }
 
+impl Reason<'_> {
+    fn is_sign_out(&self) -> bool {
+        self.reason.is_some_and(|reason| reason.get() == r#""deepseek-account/signed-out""#)
+    }
+}
+
 impl TurnEnd<'_> {
     /// `activity` says what the turn was doing, in case it was interrupted.
     pub fn ending(self, activity: impl FnOnce() -> Activity) -> Ending {
@@ -202,6 +269,9 @@ impl TurnEnd<'_> {
             "blocked" => Ending::Blocked,
             "forked" => Ending::None,
             "disposed" => Ending::Aborted(Stopper::Shutdown),
+            "aborted" if stopper().is_some_and(|who| who.is_sign_out()) => {
+                Ending::Failed(Failure::signed_out())
+            }
             "aborted" => Ending::Aborted(match stopper().as_ref().map(|who| &*who.kind) {
                 Some("user") => Stopper::User,
                 Some("disposed") => Stopper::Shutdown,
@@ -227,7 +297,7 @@ pub struct Facts<'a> {
     pub summary: Vec<Block<'a>>,
     pub tool_name: Text<'a>,
     pub job_id: Text<'a>,
-    pub label: Text<'a>,
+    pub operation: Text<'a>,
     pub goal: Option<GoalState<'a>>,
     pub rounds_started: u64,
 }

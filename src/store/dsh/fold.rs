@@ -2,16 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::{
-    data::{self, Facts},
+    data::{self, Facts, Selection},
+    goal::GoalFold,
     inbox::Inbox,
     peek,
     row::{Header, Row, Type},
+    settings,
     tools::Tools,
+    turns::Turns,
 };
 use crate::{
     session::{
-        Activity, CURRENT_FORMAT, Damage, Ending, Goal, Kind, Millis, Model, Session, Stopper, Work, text,
+        Activity, CURRENT_FORMAT, Damage, HANDOVER_REQUEST, Kind, Millis, Session, Settings, Work, text,
     },
     store::{
         frames::{self, Encoding},
@@ -28,9 +33,10 @@ pub struct LogFold {
     next_seq: u64,
     title: Option<String>,
     preset: Option<String>,
-    requested: Option<Model>,
+    settings: Settings,
+    requested: Option<Selection>,
     /// A model that the user picked holds until a request uses it.
-    picked: Option<Model>,
+    picked: Option<Selection>,
     context_tokens: Option<u64>,
     /// The bytes of all that goes into a request, for an estimate until a reply gives its usage.
     context_bytes: u64,
@@ -39,11 +45,13 @@ pub struct LogFold {
     writes_chinese: bool,
     last_active_at: Option<Millis>,
     continuable: bool,
-    goal: Option<Goal>,
-    goal_disarmed: bool,
+    has_unknown_event: bool,
+    is_fork: bool,
+    first_prompt: Option<u64>,
+    began_in_page: bool,
+    last_prompted_at: Option<Millis>,
     restored_at: Option<Millis>,
-    turn_open: bool,
-    turn_started_at: Option<Millis>,
+    turns: Turns,
     inbox: Inbox,
     own: Own,
 }
@@ -51,11 +59,10 @@ pub struct LogFold {
 /// What a fork does not inherit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Own {
-    turns: u64,
     tokens: Option<u64>,
-    ending: Ending,
-    last_completed_at: Option<Millis>,
     moved_on_at: Option<Millis>,
+    took_over: Option<String>,
+    goal: GoalFold,
     tools: Tools,
 }
 
@@ -78,7 +85,8 @@ impl Fold for LogFold {
     }
 
     fn damage(&mut self, damage: Damage) {
-        if self.damage.is_none() || damage.hides_everything() {
+        let outweighs = |first: &Damage| first.is_doubtful() && !damage.is_doubtful();
+        if self.damage.as_ref().is_none_or(outweighs) || damage.hides_everything() {
             self.damage = Some(damage);
         }
     }
@@ -117,7 +125,6 @@ impl LogFold {
 
     /// `None` if the row's data is not what its type promises.
     fn event(&mut self, row: &Row<'_>) -> Option<()> {
-        let facts = || row.parse_data::<Facts>();
         let mut paired = true;
         if self.context_tokens.is_none()
             && (matches!(row.r#type, Type::UserMessage | Type::RequestHeader | Type::ToolResult)
@@ -127,25 +134,22 @@ impl LogFold {
         }
         match row.r#type {
             Type::TurnStart => {
-                paired = !std::mem::replace(&mut self.turn_open, true);
-                self.turn_started_at = Some(row.time);
-                self.own.turns += 1;
+                paired = self.turns.started(row.time);
                 self.own.tools.turn_started();
                 self.inbox.turn_started();
             }
             Type::TurnEnd => {
-                paired = std::mem::replace(&mut self.turn_open, false);
-                self.own.ending = row.parse_data::<data::TurnEnd>()?.ending(|| self.activity());
-                match self.own.ending {
-                    Ending::Completed => self.own.last_completed_at = Some(row.time),
-                    // The stop button disarms a goal and logs nothing of it. That is not ours to undo.
-                    Ending::Aborted(Stopper::User) => self.goal = None,
-                    _ => {}
-                }
+                let ending = row.parse_data::<data::TurnEnd>()?.ending(|| self.activity());
+                self.own.goal.turn_ended(&ending);
+                paired = self.turns.ended(ending, row.time);
             }
-            Type::StepStart | Type::PackedChunks => {}
+            Type::StepStart => {
+                self.own.tools.step_started();
+                self.inbox.step_started();
+            }
+            Type::PackedChunks => {}
             Type::StepEnd => paired = self.own.tools.step_ended(),
-            Type::Splice => paired = self.inbox.splice(&row.parse_data()?),
+            Type::Splice => paired = self.inbox.splice(&row.parse_data()?, row.seq),
             Type::UserMessage => self.user_message(row)?,
             Type::AssistantMessage => self.answer(row),
             Type::AssistantAttempt => drop(self.spend(row)),
@@ -153,12 +157,19 @@ impl LogFold {
             Type::ToolCall => self.damage(Damage::MissingId { seq: row.seq }),
             Type::ToolResult => self.own.tools.returned(row),
             Type::ApprovalAsked => self.own.tools.asked(row),
-            Type::ApprovalDecided => self.own.tools.decided(),
+            Type::ApprovalDecided => self.own.tools.decided(row),
             Type::Retry => self.own.tools.back_off(Some(row.parse_data::<data::Retry>()?.failure.into())),
             Type::RetryStarted => self.own.tools.back_off(None),
-            Type::JobRegistered => self.own.tools.job_started(row, facts()?),
+            Type::JobRegistered => self.own.tools.job_started(row.parse_data()?, row.time),
             // From here on, rows are not activity: a view or a shutdown writes them too.
-            _ => return self.setting(row),
+            _ => {
+                if self.setting(row).is_none() {
+                    // A shape that we do not know is no damage, so long as it is JSON.
+                    serde_json::from_slice::<serde::de::IgnoredAny>(row.line).ok()?;
+                    self.has_unknown_event = true;
+                }
+                return Some(());
+            }
         }
         self.last_active_at = Some(row.time);
         if !paired && self.is_current_format() {
@@ -167,6 +178,7 @@ impl LogFold {
         Some(())
     }
 
+    /// `None` if we do not understand the row.
     fn setting(&mut self, row: &Row<'_>) -> Option<()> {
         let facts = || row.parse_data::<Facts>();
         match row.r#type {
@@ -179,37 +191,26 @@ impl LogFold {
             Type::ModelSelection => self.picked = Some(row.parse_data()?),
             Type::RequestHeader => {
                 self.requested = peek::requested_model(row);
-                self.picked.take_if(|picked| Some(&*picked) == self.requested.as_ref());
+                if self.picked == self.requested {
+                    self.picked = None;
+                }
             }
             Type::RequestContext => self.context_window = facts()?.context_window,
             Type::CompactionSummary => {
                 let freed = facts()?.shadowed_token_count;
                 self.context_tokens = self.context_tokens.map(|used| used.saturating_sub(freed));
-                self.own.ending = match std::mem::take(&mut self.own.ending) {
-                    // The error stands, but it no longer predicts another.
-                    Ending::Failed(full) if full.is_context_full() => {
-                        Ending::Failed(crate::session::Failure { code: "COMPACTED".into(), ..full })
-                    }
-                    ending => ending,
-                };
+                self.turns.compacted();
             }
             Type::SubagentDescriptor => self.continuable = &*facts()?.mode == "continuable",
-            Type::GoalChange => {
-                let Facts { goal, rounds_started, .. } = facts()?;
-                let active = goal.filter(|it| &*it.phase == "active" && rounds_started < it.max_goal_rounds);
-                self.goal = active.map(|goal| Goal { objective: text::brief(&goal.objective, 200) });
-                self.goal_disarmed = false;
-            }
+            Type::GoalChange => self.own.goal.changed(facts()?),
             Type::EndSeed if facts()?.inherited => self.begin_own_events(),
             Type::EndSeed => {
                 self.own.tools.restored();
                 self.restored_at = Some(row.time);
-                self.goal_disarmed = true;
+                self.own.goal.restored();
             }
-            Type::Unknown if self.is_current_format() && !row.is_ignorable() => {
-                self.damage(Damage::UnknownEvent(text::brief(&row.name(), 80)));
-            }
-            _ => {}
+            Type::Unknown if self.is_current_format() && !row.is_ignorable() => return None,
+            _ => settings::apply(&mut self.settings, row),
         }
         Some(())
     }
@@ -219,23 +220,53 @@ impl LogFold {
         if message.id.as_deref().is_none_or(str::is_empty) && self.is_current_format() {
             self.damage(Damage::MissingId { seq: row.seq });
         }
-        if message.is_from_user() && !row.is_replacement() {
-            self.user_messages += 1;
-            self.inbox.logged(&message);
-            // A short reply such as "ok" says nothing of the writer's language.
-            let prompt = message.prompt(false);
-            let chinese = text::is_chinese(&prompt.text);
-            if !prompt.is_resume_prompt() && (chinese || prompt.text.split(' ').nth(3).is_some()) {
-                self.writes_chinese = chinese;
+        match &*message.source.kind {
+            "user" if !row.is_replacement() => self.prompt(&message, row.time),
+            "goal" => {
+                self.turns.prompted();
+                self.own.goal.round_started();
             }
+            "schedule" => self.turns.reminded(),
+            _ => {}
         }
         Some(())
+    }
+
+    /// A prompt of the user's, or of ours, has reached the model.
+    fn prompt(&mut self, message: &data::Message<'_>, at: Millis) {
+        let prompt = message.prompt(false);
+        if self.user_messages == 0 && !prompt.id.is_empty() {
+            self.first_prompt = Some(xxh3_64(prompt.id.as_bytes()));
+            self.began_in_page = message.source.client_time_zone.is_some();
+        }
+        self.user_messages += 1;
+        self.inbox.logged(message);
+        self.turns.prompted();
+        if prompt.is_resume_prompt() {
+            return self.own.tools.told();
+        }
+        self.last_prompted_at = Some(at);
+        self.turns.moved();
+        self.own.goal.user_spoke();
+        let handover = prompt.request_id.as_deref().and_then(|id| id.strip_prefix(HANDOVER_REQUEST));
+        if let Some((from, _)) = handover.and_then(|rest| rest.rsplit_once(':')) {
+            self.own.took_over = Some(from.to_owned());
+        }
+        // A short reply such as "ok" says nothing of the writer's language.
+        let chinese = text::is_chinese(&prompt.text);
+        if chinese || prompt.text.split(' ').nth(3).is_some() {
+            self.writes_chinese = chinese;
+        }
     }
 
     fn answer(&mut self, row: &Row<'_>) {
         self.context_tokens = self.spend(row).or(self.context_tokens);
         self.inbox.answered();
-        self.own.tools.answered();
+        self.turns.answered(row.time);
+        if self.turns.hides_work() {
+            return;
+        }
+        self.own.tools.told();
         if let Some(restored_at) = self.restored_at.take() {
             self.own.moved_on_at = Some(restored_at);
         }
@@ -249,7 +280,8 @@ impl LogFold {
 
     fn begin_own_events(&mut self) {
         self.own = Own::default();
-        self.goal = None;
+        self.is_fork = true;
+        self.turns.disown();
         self.inbox.disown();
     }
 
@@ -267,53 +299,61 @@ impl LogFold {
         let (own, live) = (&self.own, found.is_live());
         let header =
             self.header.clone().unwrap_or_else(|| Header { id: found.id.clone(), ..Header::default() });
+        let selection = self.picked.as_ref().or(self.requested.as_ref());
+        let mut settings = self.settings.clone();
+        settings.effort = selection.and_then(|it| it.reasoning_effort.clone());
+        if settings.entered == header.cwd {
+            settings.entered = None;
+        }
+        let mut work = Work {
+            disarmed_goal: own.goal.disarmed(live),
+            moved_on_at: own.moved_on_at,
+            continuable: self.continuable,
+            ..self.inbox.work()
+        };
+        own.tools.describe(live, &mut work);
+        let changes_model = selection.map(Selection::model) != self.requested.as_ref().map(Selection::model);
         Session {
             id: header.id,
             kind: match (header.origin.as_deref(), &header.parent_session) {
                 (Some("subagent"), _) => Kind::Subagent,
                 (_, Some(_)) => Kind::Fork,
+                _ if self.is_fork => Kind::Fork,
                 _ => Kind::Root,
             },
             parent: header.parent_session,
             title: self.title.clone(),
-            model: self.picked.clone().or_else(|| self.requested.clone()),
+            model: selection.map(Selection::model),
+            settings,
             preset: self.preset.clone(),
             cwd: header.cwd,
             created_at: header.created_at,
             last_active_at: self.last_active_at.max(header.created_at).or(found.last_active_at),
-            last_completed_at: own.last_completed_at,
-            turn_started_at: self.turn_started_at,
+            last_prompted_at: self.last_prompted_at,
             user_messages: self.user_messages,
-            turns: own.turns,
+            first_prompt: self.first_prompt,
+            began_in_page: self.began_in_page,
+            took_over: own.took_over.clone(),
+            has_unknown_event: self.has_unknown_event,
             tokens: own.tokens,
             context_tokens: self
                 .context_tokens
                 .or((self.context_bytes > 0).then_some(self.context_bytes / 4)),
             context_is_estimate: self.context_tokens.is_none(),
             // A newly picked model has a window of its own.
-            context_window: self.context_window.filter(|_| self.picked.is_none()),
+            context_window: if changes_model { None } else { self.context_window },
             writes_chinese: self.writes_chinese,
             next_seq: self.next_seq,
-            ending: match own.turns {
-                0 => Ending::None,
-                _ if self.turn_open => Ending::Open(self.activity()),
-                _ => own.ending.clone(),
-            },
-            work: Work {
-                unknown_tools: own.tools.unknown_outcomes(live),
-                lost_jobs: own.tools.lost_jobs(live),
-                disarmed_goal: self.goal.clone().filter(|_| self.goal_disarmed || !live),
-                moved_on_at: own.moved_on_at,
-                continuable: self.continuable,
-                ..self.inbox.work()
-            },
+            work,
             damage: match &self.damage {
                 _ if header.version > CURRENT_FORMAT => Some(Damage::TooNew(header.version)),
                 Some(Damage::TooLarge) => Some(Damage::TooLarge),
                 _ if self.rows == 0 => Some(Damage::NoRows),
+                // An event that we do not know may be what makes the others pair up.
+                Some(damage) if damage.is_doubtful() && self.has_unknown_event => None,
                 damage => damage.clone(),
             },
-            ..found
+            ..self.turns.describe(self.activity(), found)
         }
     }
 }

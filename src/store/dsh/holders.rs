@@ -9,10 +9,7 @@ use super::{
     layout::{LOCK_FILE, LogFile},
     processes,
 };
-use crate::{
-    platform::Locks,
-    session::{Millis, time},
-};
+use crate::{platform::Locks, session::Millis};
 
 /// DSH takes longer than this to start, so a log written sooner after that is its forerunner's.
 const BOOT: Millis = 300;
@@ -45,7 +42,7 @@ impl Holders {
     fn up_since_before(&self, written_at: Millis) -> Option<u32> {
         let processes = self.processes.get_or_init(|| {
             let found = processes::running_on(&self.home).into_iter();
-            found.map(|it| (time::now() - it.age.as_millis() as Millis, it.pid)).collect()
+            found.map(|it| (it.started_at, it.pid)).collect()
         });
         processes.iter().filter(|(started_at, _)| started_at + BOOT < written_at).max().map(|it| it.1)
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::data::{Message, Splice};
 use crate::session::{Prompt, Work};
 
-/// Prompts that were deleted are remembered only this far back.
+/// Prompts that were removed are remembered only this far back.
 const MOST_DROPPED: usize = 100;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -17,13 +17,17 @@ pub struct Inbox {
     taken: Vec<Prompt>,
     /// Taken by earlier turns that ended before logging them.
     unseen: Vec<Prompt>,
+    /// Removed since the model was last asked in this turn.
     dropped: Vec<Prompt>,
+    /// Removed before this turn began, with no prompt delivered since.
+    dropped_earlier: Vec<Prompt>,
+    undelivered: Vec<(u64, Prompt)>,
     last_request: Option<String>,
 }
 
 impl Inbox {
     /// False if the splice reaches past the end of its list, which DSH refuses.
-    pub fn splice(&mut self, splice: &Splice<'_>) -> bool {
+    pub fn splice(&mut self, splice: &Splice<'_>, seq: u64) -> bool {
         let list = if splice.steers() { &mut self.next_step } else { &mut self.next_turn };
         let end = splice.start.saturating_add(splice.removed_count);
         let fits = end <= list.len();
@@ -34,9 +38,9 @@ impl Inbox {
         for prompt in inserted.into_iter().flatten() {
             // An edit inserts a prompt again under its old request, and so does a move between the lists.
             let is_same = |other: &Prompt| other.id == prompt.id;
-            if self.dropped.extract_if(.., |other| is_same(other)).count() == 0
-                && !removed.iter().any(is_same)
-            {
+            let is_new = !self.dropped.iter().chain(&removed).any(is_same);
+            self.forget_drop(&prompt);
+            if is_new {
                 self.last_request = prompt.request_id;
             }
         }
@@ -46,14 +50,39 @@ impl Inbox {
                 self.unseen.clear();
             }
             self.taken.extend(removed);
-        } else if splice.inserted.is_empty() && self.dropped.len() < MOST_DROPPED {
-            self.dropped.extend(removed);
+        } else if splice.inserted.is_empty() {
+            removed.into_iter().for_each(|prompt| self.drop_prompt(prompt, seq));
         }
         fits
     }
 
+    fn drop_prompt(&mut self, prompt: Prompt, seq: u64) {
+        if !prompt.is_resume_prompt() {
+            if self.undelivered.len() == MOST_DROPPED {
+                self.undelivered.remove(0);
+            }
+            self.undelivered.push((seq, prompt.clone()));
+        }
+        if self.dropped.len() + self.dropped_earlier.len() < MOST_DROPPED {
+            self.dropped.push(prompt);
+        }
+    }
+
+    /// A prompt that is back in the inbox, moved or sent again, was not lost.
+    fn forget_drop(&mut self, back: &Prompt) {
+        let differs = |other: &Prompt| other.id != back.id && other.text != back.text;
+        self.dropped.retain(differs);
+        self.dropped_earlier.retain(differs);
+        self.undelivered.retain(|(_, other)| differs(other));
+    }
+
     pub fn turn_started(&mut self) {
         self.unseen.append(&mut self.taken);
+        self.dropped_earlier.append(&mut self.dropped);
+    }
+
+    /// The turn went on, so it was the user, and no shutdown, that removed any prompt in it.
+    pub fn step_started(&mut self) {
         self.dropped.clear();
     }
 
@@ -61,6 +90,7 @@ impl Inbox {
     pub fn logged(&mut self, message: &Message<'_>) {
         let id = message.id.as_deref();
         self.taken.retain(|prompt| Some(&*prompt.id) != id);
+        self.dropped_earlier.clear();
         self.unseen.clear();
     }
 
@@ -87,7 +117,8 @@ impl Inbox {
         Work {
             waiting: self.next_step.iter().chain(&self.next_turn).flatten().cloned().collect(),
             unseen: self.unseen.iter().chain(&self.taken).cloned().collect(),
-            dropped: self.dropped.clone(),
+            dropped: self.dropped_earlier.iter().chain(&self.dropped).cloned().collect(),
+            undelivered: self.undelivered.clone(),
             last_request: self.last_request.clone(),
             ..Work::default()
         }

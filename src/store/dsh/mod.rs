@@ -3,6 +3,7 @@
 pub mod data;
 mod entries;
 pub mod fold;
+mod goal;
 mod holders;
 mod inbox;
 pub mod layout;
@@ -10,8 +11,11 @@ pub mod peek;
 pub mod processes;
 pub mod row;
 mod scan;
+pub mod settings;
 mod tools;
 pub mod transcript;
+mod turns;
+pub mod workspaces;
 
 pub use entries::entries;
 pub use scan::DshScanner;

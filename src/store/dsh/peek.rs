@@ -25,7 +25,8 @@ finders! {
     GAPS = br#""dt":["#;
     USAGE = br#""usage":"#;
     CONFIG = br#"{"header":{"config":"#;
-    OUTCOME_UNKNOWN = br#""TOOL_OUTCOME_UNKNOWN""#;
+    CODE = br#""code":""#;
+    DEFAULT_EFFORT = br#""reasoningEffort":true"#;
     SURROGATE = br"\ud";
 }
 
@@ -51,12 +52,16 @@ pub fn usage(row: &Row<'_>) -> Option<Usage> {
     json::leading(value_after(&USAGE, row.data)?)
 }
 
-/// The model of a `request/header`, which goes on to list every tool.
-pub fn requested_model(row: &Row<'_>) -> Option<crate::session::Model> {
-    match row.data.strip_prefix(CONFIG.needle()) {
-        Some(config) => json::leading(config),
-        None => row.parse_data().map(|request: data::Request| request.header.config),
+/// The model of a `request/header`, which goes on to list every tool. An effort that nobody chose is left out.
+pub fn requested_model(row: &Row<'_>) -> Option<data::Selection> {
+    let mut selection: data::Selection = match row.data.strip_prefix(CONFIG.needle()) {
+        Some(config) => json::leading(config)?,
+        None => row.parse_data::<data::Request>()?.header.config,
+    };
+    if DEFAULT_EFFORT.find(row.data).is_some() {
+        selection.reasoning_effort = None;
     }
+    Some(selection)
 }
 
 /// How many numbers a packed row's `dt` holds: one for each chunk after the first.
@@ -66,9 +71,11 @@ pub fn gaps_between_chunks(row: &Row<'_>) -> Option<usize> {
     Some(memchr::memchr_iter(b',', numbers).count() + usize::from(!numbers.is_empty()))
 }
 
-/// Whether a result is DSH's stand-in for a call that a crash cut off.
-pub fn is_unknown_outcome(row: &Row<'_>) -> bool {
-    OUTCOME_UNKNOWN.find(&row.line[row.line.len().saturating_sub(200)..]).is_some()
+/// Whether a result only stands in for a call that a crash or a stop cut off.
+pub fn is_cut_off(row: &Row<'_>) -> bool {
+    const CODES: [&[u8]; 3] = [b"TOOL_OUTCOME_UNKNOWN\"", b"ABORTED\"", b"ASK_ABORTED\""];
+    let tail = &row.line[row.line.len().saturating_sub(200)..];
+    value_after(&CODE, tail).is_some_and(|found| CODES.iter().any(|code| found.starts_with(code)))
 }
 
 /// Where the escapes of unpaired surrogates start. Each is six bytes long.

@@ -7,25 +7,50 @@ use std::{
 
 use crate::platform::{self, Running};
 
+/// The native module through which DSH loads its plugins, whatever started it.
+const LOADER: &str = "node-addon-require-builtin";
+
 pub fn running_on(home: &Path) -> Vec<Running> {
-    let mut found = platform::processes(is_dsh);
+    let mut found = running();
+    found.retain(|process| has_home(process, home));
+    found
+}
+
+/// Every DSH of our user's, on any home.
+pub fn running() -> Vec<Running> {
+    let mut found = platform::processes(may_be_dsh);
     found.retain(|process| {
-        home_of(process).is_some_and(|its| home.canonicalize().is_ok_and(|ours| ours == its))
+        let arguments: Vec<&str> = process.arguments.iter().map(String::as_str).collect();
+        is_dsh(&arguments) || platform::has_loaded(process.pid, LOADER)
     });
     found
 }
 
+pub fn has_home(process: &Running, home: &Path) -> bool {
+    home_of(process).is_some_and(|its| home.canonicalize().is_ok_and(|ours| ours == its))
+}
+
+fn file_name(path: &str) -> &str {
+    Path::new(path).file_name().and_then(OsStr::to_str).unwrap_or_default()
+}
+
+/// A program that runs JavaScript, or that is named after DSH.
+fn may_be_dsh(arguments: &[&str]) -> bool {
+    let program = file_name(arguments[0]).to_lowercase();
+    let is_script = |word: &&str| [".js", ".mjs", ".cjs", ".ts"].iter().any(|suffix| word.ends_with(suffix));
+    ["node", "bun", "electron", "deepseek", "dsh"].iter().any(|name| program.starts_with(name))
+        || arguments.iter().any(is_script)
+}
+
 /// The PyPI build's executable, or Node on the npm build's script.
 fn is_dsh(arguments: &[&str]) -> bool {
-    let name = |path| Path::new(path).file_name().and_then(OsStr::to_str).unwrap_or_default();
-    match arguments {
-        [program, ..] if name(program).starts_with("deepseek-harness") || name(program) == "dsh" => true,
-        [program, rest @ ..] if name(program).starts_with("node") => {
-            let script = rest.iter().find(|word| !word.starts_with('-'));
-            script.is_some_and(|script| name(script) == "dsh" || script.ends_with("/dsh/lib/bin.js"))
-        }
-        _ => false,
-    }
+    let Some((program, rest)) = arguments.split_first() else { return false };
+    let program = file_name(program);
+    let script = rest.iter().find(|word| !word.starts_with('-'));
+    let is_dsh_script = |script: &&str| file_name(script) == "dsh" || script.ends_with("/dsh/lib/bin.js");
+    program.starts_with("deepseek-harness")
+        || program == "dsh"
+        || (program.starts_with("node") && script.is_some_and(is_dsh_script))
 }
 
 fn home_of(process: &Running) -> Option<PathBuf> {

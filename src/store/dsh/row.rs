@@ -19,6 +19,8 @@ pub struct Header {
     pub parent_session: Option<String>,
     pub origin: Option<String>,
     pub agent_preset: Option<String>,
+    /// It starts with another session's events. A newer DSH marks a fork in no other way.
+    pub is_seeded: Option<bool>,
     /// In v0 and v1, the seq at which a fork's own events start.
     pub seed_length: Option<u64>,
 }
@@ -63,6 +65,11 @@ pub enum Type {
     SubagentDescriptor,
     CompactionSummary,
     TodoWrite,
+    PermissionPreset,
+    SandboxMode,
+    PlanMode,
+    DirectoryChange,
+    CommandRun,
     /// One v0 row that stands for a run of stream chunks.
     PackedChunks,
     /// Known to DSH, and of no use to us.
@@ -71,6 +78,17 @@ pub enum Type {
 }
 
 impl Type {
+    pub fn is_setting(self) -> bool {
+        matches!(
+            self,
+            Self::PermissionPreset
+                | Self::SandboxMode
+                | Self::PlanMode
+                | Self::DirectoryChange
+                | Self::CommandRun
+        )
+    }
+
     pub fn named(name: &[u8]) -> Self {
         match name {
             b"turn/start" => Self::TurnStart,
@@ -99,6 +117,11 @@ impl Type {
             b"subagent/descriptor" => Self::SubagentDescriptor,
             b"compaction/summary" => Self::CompactionSummary,
             b"todo/write" => Self::TodoWrite,
+            b"permission/preset" => Self::PermissionPreset,
+            b"sandbox/mode" => Self::SandboxMode,
+            b"plan/mode" => Self::PlanMode,
+            b"working-directory/change" => Self::DirectoryChange,
+            b"command/run" => Self::CommandRun,
             b"text-chunks" | b"reasoning-chunks" | b"tool-call-chunks" => Self::PackedChunks,
             b"session-log-deepseek/delivery-accepted" | b"assistant/chunk" => Self::Other,
             _ if OTHER_TYPES.split(' ').any(|known| known.as_bytes() == name) => Self::Other,
@@ -108,15 +131,14 @@ impl Type {
 }
 
 /// The rest of `KNOWN_SESSION_EVENT_TYPES` in DSH 0.2.1.
-const OTHER_TYPES: &str = "permission/preset sandbox/mode approval/policy system/message \
-    session/title-llm-request command/done command/run compaction/end compaction/prune \
+const OTHER_TYPES: &str = "approval/policy system/message \
+    session/title-llm-request command/done compaction/end compaction/prune \
     compaction/start deliverables/presented developer/message feedback/message-delete \
-    feedback/message-put feedback/record hook/invoked hook/result image/offload plan/mode \
+    feedback/message-put feedback/record hook/invoked hook/result image/offload \
     schedule/change subagent/catalog subagent/model-selection-policy team/member \
     team/message/delivered team/message/queued team/task tool-workflow/agent-end \
     tool-workflow/agent-start tool-workflow/run-end tool-workflow/run-start tool/ptc-dispatch \
-    tool/ptc-dispatch-start web/deepseek-search-llm-request working-directory/change \
-    workspace/changes";
+    tool/ptc-dispatch-start web/deepseek-search-llm-request workspace/changes";
 
 /// An event whose envelope is read. Its `data` is parsed only on request.
 #[derive(Clone, Copy, Debug)]

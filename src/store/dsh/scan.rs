@@ -2,18 +2,18 @@
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
-    fs, io,
+    io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use rayon::prelude::*;
-use serde::Deserialize;
 
 use super::{
     fold::LogFold,
     holders::Holders,
     layout::{self, LogFile, usual_encoding},
+    workspaces::{self, Workspaces},
 };
 use crate::{
     platform::{self, Locks},
@@ -50,7 +50,7 @@ struct Known {
 /// What is laid over the folds afresh at each scan.
 #[derive(PartialEq)]
 struct Marks {
-    archived: HashSet<String>,
+    workspaces: Workspaces,
     /// What the home's logs are meant to be, judged by most of them.
     encoding: Encoding,
 }
@@ -70,20 +70,16 @@ impl DshScanner {
 
     /// One session as it is on disk this moment; `None` if its directory holds no log any more.
     pub fn read_one(&mut self, directory: &Path) -> Option<Session> {
-        self.look_at(directory);
+        let holders = Holders::new(&self.home, Locks::read());
+        self.look_at(directory, &holders);
         let Known { log, reading, .. } = self.logs.get(directory)?;
-        Some(describe(
-            log,
-            reading,
-            holder(log, reading, &Holders::new(&self.home, Locks::read())),
-            &self.marks(log.encoding).0,
-        ))
+        Some(describe(log, reading, holder(log, reading, &holders), &self.marks(log.encoding).0))
     }
 
-    fn look_at(&mut self, directory: &Path) {
+    fn look_at(&mut self, directory: &Path, holders: &Holders) {
         let earlier = self.logs.remove(directory);
         let found = layout::log_in(directory).ok().flatten().map(|log| {
-            let reading = self.read(&log);
+            let reading = self.read(&log, holders);
             (log, reading)
         });
         self.remember(earlier, found);
@@ -101,7 +97,7 @@ impl DshScanner {
         logs.sort_unstable_by_key(|log| std::cmp::Reverse(log.stamp.modified_at()));
         let early = on_progress.map(|report| (report, self.marks(usual_encoding(logs.iter())).0));
         let readings = crate::store::in_order_of_need(&logs, |log| {
-            let reading = self.read(log);
+            let reading = self.read(log, &holders);
             if let Some((report, marks)) = &early {
                 report(describe(log, &reading, holder(log, &reading, &holders), marks), logs.len());
             }
@@ -121,8 +117,9 @@ impl DshScanner {
         holders
     }
 
-    fn read(&self, log: &LogFile) -> Reading {
-        self.cache.current(&log.path, &log.stamp, log.encoding)
+    fn read(&self, log: &LogFile, holders: &Holders) -> Reading {
+        let has_writer = || holders.of(log, || Some(log.stamp.modified_at())).is_some();
+        self.cache.current(&log.path, &log.stamp, log.encoding, has_writer)
     }
 
     /// Takes what a directory held before, and what it holds now.
@@ -145,18 +142,14 @@ impl DshScanner {
         self.logs.insert(known.log.directory().to_owned(), known);
     }
 
-    /// The one file that says which sessions are archived.
-    fn workspace_file(&self) -> PathBuf {
-        self.home.join("storages/workspace.json")
-    }
-
     fn marks(&self, encoding: Encoding) -> (Marks, Option<Problem>) {
-        let file = self.workspace_file();
-        let (archived, problem) = match read_archived(&file) {
-            Ok(archived) => (archived, None),
-            Err(cause) => (HashSet::new(), Problem::unless_absent(&file, cause)),
+        let (workspaces, problem) = match Workspaces::read(&self.home) {
+            Ok(workspaces) => (workspaces, None),
+            Err(cause) => {
+                (Workspaces::default(), Problem::unless_absent(&workspaces::file(&self.home), cause))
+            }
         };
-        (Marks { archived, encoding }, problem)
+        (Marks { workspaces, encoding }, problem)
     }
 
     fn result(&mut self, holders: &Holders) -> Rescan {
@@ -199,7 +192,7 @@ impl Scanner for DshScanner {
         let holders = match directories {
             Some(directories) => {
                 let holders = Holders::new(&self.home, Locks::read());
-                directories.iter().for_each(|directory| self.look_at(directory));
+                directories.iter().for_each(|directory| self.look_at(directory, &holders));
                 holders
             }
             None => self.look_at_all(None),
@@ -212,7 +205,7 @@ impl Scanner for DshScanner {
         let processes = self.holders_without_lock.iter().filter_map(|pid| platform::process_file(*pid));
         Watched {
             folders: vec![self.root.clone()],
-            files: processes.chain([self.workspace_file()]).collect(),
+            files: processes.chain([workspaces::file(&self.home)]).collect(),
         }
     }
 
@@ -257,20 +250,6 @@ fn describe(log: &LogFile, reading: &Reading, holder: Option<u32>, marks: &Marks
     } else {
         in_bytes
     };
-    session.archived = marks.archived.contains(&session.id);
+    marks.workspaces.mark(&mut session);
     session
-}
-
-fn read_archived(file: &Path) -> io::Result<HashSet<String>> {
-    #[derive(Deserialize)]
-    struct Workspace {
-        global: Option<Global>,
-    }
-    #[derive(Deserialize)]
-    struct Global {
-        #[serde(default, rename = "archivedSessionIds")]
-        archived: HashSet<String>,
-    }
-    let workspace: Workspace = serde_json::from_slice(&fs::read(file)?)?;
-    Ok(workspace.global.map(|global| global.archived).unwrap_or_default())
 }

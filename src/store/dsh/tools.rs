@@ -4,39 +4,54 @@ use serde::{Deserialize, Serialize};
 
 use super::{data, peek, row::Row};
 use crate::{
-    session::{Activity, Failure, ToolCall, text},
+    session::{Activity, CommandKind, Failure, Millis, OpenCommand, ToolCall, UnapprovedCall, Work, text},
     store::json,
 };
 
 /// More calls or jobs than this are never open at once in a sound log.
 const MOST_OPEN: usize = 1000;
+/// How long after its last row a command's process may start.
+const SPAWN: Millis = 500;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tools {
     open: Vec<OpenCall>,
-    /// Calls that DSH closed after a crash without knowing their outcome.
-    unknown: Vec<ToolCall>,
-    /// The call that waits for approval, and so has not started.
-    asking: Option<Vec<u8>>,
+    jobs: Vec<Job>,
     backoff: Option<Failure>,
     /// What the turn was doing when DSH began to close it.
     cut_off: Option<Activity>,
-    jobs: Vec<Job>,
-    lost_jobs: Vec<String>,
+    /// Calls that DSH closed with no true result, since the model last spoke.
+    closed: Vec<OpenCall>,
+    /// Jobs whose host has died since the model last spoke.
+    lost: Vec<Job>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct OpenCall {
     id: Vec<u8>,
     summary: Lazy<ToolCall>,
+    /// When it was made, or allowed.
+    at: Millis,
+    permission: Permission,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Permission {
+    /// It was allowed, or needed no approval.
+    Granted,
+    /// It waits for the approval with this id, and so has not started.
+    Asked(String),
+    Refused,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Job {
     id: String,
-    /// Every shell call is a job. It is in the background once that call has returned.
+    /// Every shell call is a job. It is in the background once this call has returned.
     call: Option<Vec<u8>>,
     label: Lazy<String>,
+    called_at: Millis,
+    registered_at: Millis,
 }
 
 /// Nearly every call is answered a row later, so its arguments are read only if it stays open.
@@ -60,11 +75,35 @@ impl OpenCall {
         self.summary
             .get(|data| json::leading(data).map(|call: data::Call| call.summary()).unwrap_or_default())
     }
+
+    fn is_asking(&self) -> bool {
+        matches!(self.permission, Permission::Asked(_))
+    }
+
+    fn activity(&self) -> Activity {
+        let call = self.summary();
+        match self.permission {
+            Permission::Asked(_) => Activity::Approval(call),
+            Permission::Refused => Activity::Answering,
+            Permission::Granted if call.is_plan_review() => Activity::PlanReview,
+            Permission::Granted if call.is_question() => Activity::Question,
+            Permission::Granted => Activity::Tool(call),
+        }
+    }
 }
 
 impl Job {
     fn label(&self) -> String {
         self.label.get(|label| text::brief(&String::from_utf8_lossy(label), 200))
+    }
+
+    fn belongs_to(&self, call: &OpenCall) -> bool {
+        self.call.as_ref() == Some(&call.id)
+    }
+
+    fn command(&self, kind: CommandKind) -> OpenCommand {
+        let started = self.called_at..=self.registered_at.saturating_add(SPAWN);
+        OpenCommand { kind, command: self.label(), started }
     }
 }
 
@@ -74,7 +113,8 @@ impl Tools {
         let id = peek::call_id(row).unwrap_or_default().into_owned();
         let identified = !id.is_empty();
         if self.open.len() < MOST_OPEN {
-            self.open.push(OpenCall { id, summary: Lazy::Raw(row.data.to_vec()) });
+            let summary = Lazy::Raw(row.data.to_vec());
+            self.open.push(OpenCall { id, summary, at: row.time, permission: Permission::Granted });
         }
         identified
     }
@@ -82,35 +122,63 @@ impl Tools {
     pub fn returned(&mut self, row: &Row<'_>) {
         let id = peek::call_id(row).unwrap_or_default();
         let Some(index) = self.open.iter().position(|call| call.id == *id) else { return };
-        if peek::is_unknown_outcome(row) {
-            self.cut_off = self.cut_off.take().or_else(|| self.activity());
-            self.unknown.extend(self.may_have_run(&self.open[index]));
-            self.jobs.retain(|job| job.call.as_deref() != Some(&id));
+        let is_cut_off = self.open[index].is_asking() || peek::is_cut_off(row);
+        if is_cut_off && self.cut_off.is_none() {
+            self.cut_off = self.activity();
         }
-        self.open.remove(index);
+        let call = self.open.remove(index);
+        if is_cut_off && self.closed.len() < MOST_OPEN {
+            self.lost.extend(self.jobs.extract_if(.., |job| job.belongs_to(&call)));
+            self.closed.push(call);
+        }
     }
 
     pub fn asked(&mut self, row: &Row<'_>) {
-        self.asking = peek::call_id(row).map(Into::into);
+        let id = peek::call_id(row).unwrap_or_default();
+        let approval: data::Approval = row.parse_data().unwrap_or_default();
+        if let Some(call) = self.open.iter_mut().find(|call| call.id == *id) {
+            call.permission = Permission::Asked(approval.id);
+        }
     }
 
-    pub fn decided(&mut self) {
-        self.asking = None;
+    pub fn decided(&mut self, row: &Row<'_>) {
+        let approval: data::Approval = row.parse_data().unwrap_or_default();
+        let asked = Permission::Asked(approval.id.clone());
+        let Some(call) = self.open.iter_mut().find(|call| call.permission == asked) else { return };
+        if approval.is_allowed() {
+            call.permission = Permission::Granted;
+            call.at = row.time;
+        } else if !approval.is_cancelled() {
+            call.permission = Permission::Refused;
+        }
     }
 
     pub fn back_off(&mut self, failure: Option<Failure>) {
         self.backoff = failure;
     }
 
-    pub fn job_started(&mut self, row: &Row<'_>, job: data::Facts<'_>) {
-        if self.jobs.len() < MOST_OPEN {
-            let (call, label) = (peek::call_id(row).map(Into::into), job.label.into_string().into());
-            self.jobs.push(Job { id: job.job_id.into_string(), call, label: Lazy::Raw(label) });
+    pub fn job_started(&mut self, job: data::JobStart<'_>, at: Millis) {
+        if self.jobs.len() >= MOST_OPEN {
+            return;
         }
+        let call = job.tool_call.map(|call| call.root_call_id.unwrap_or(call.call_id).as_bytes().to_vec());
+        let caller = self.open.iter().find(|open| Some(&open.id) == call.as_ref());
+        self.jobs.push(Job {
+            id: job.job_id.into_string(),
+            label: Lazy::Raw(job.label.into_string().into()),
+            called_at: caller.map_or(at, |caller| caller.at),
+            registered_at: at,
+            call,
+        });
     }
 
     pub fn job_settled(&mut self, id: &str) {
         self.jobs.retain(|job| job.id != id);
+    }
+
+    /// The turn goes on, so whatever was cut off in it is not what it ends on.
+    pub fn step_started(&mut self) {
+        self.cut_off = None;
     }
 
     /// False if a call is left without a result, which DSH refuses.
@@ -122,49 +190,73 @@ impl Tools {
 
     pub fn turn_started(&mut self) {
         self.open.clear();
-        (self.asking, self.backoff, self.cut_off) = (None, None, None);
+        self.backoff = None;
+        self.cut_off = None;
     }
 
-    /// A new host took the session, so the old one's jobs are dead.
+    /// A new host took the session, so the old one's jobs are lost to it.
     pub fn restored(&mut self) {
-        self.lost_jobs = self.lost_jobs(false);
-        self.jobs.clear();
+        self.lost.append(&mut self.jobs);
+        self.lost.truncate(MOST_OPEN);
     }
 
-    /// The model has spoken since the crash, so what was lost in it is behind the session.
-    pub fn answered(&mut self) {
-        self.unknown.clear();
-        self.lost_jobs.clear();
+    /// The model has spoken since the crash, or has our account of it in its history.
+    pub fn told(&mut self) {
+        self.closed.clear();
+        self.lost.clear();
     }
 
     pub fn settle(&mut self) {
-        self.open.iter_mut().for_each(|call| call.summary = Lazy::Read(call.summary()));
-        self.jobs.iter_mut().for_each(|job| job.label = Lazy::Read(job.label()));
+        for call in self.open.iter_mut().chain(&mut self.closed) {
+            call.summary = Lazy::Read(call.summary());
+        }
+        for job in self.jobs.iter_mut().chain(&mut self.lost) {
+            job.label = Lazy::Read(job.label());
+        }
     }
 
     pub fn activity(&self) -> Option<Activity> {
-        let asked = self.open.iter().find(|call| Some(&call.id) == self.asking.as_ref());
-        self.cut_off.clone().or_else(|| match (asked, self.open.first().map(OpenCall::summary)) {
-            (Some(call), _) => Some(Activity::Approval(call.summary())),
-            (_, Some(call)) if call.is_question() => Some(Activity::Question),
-            (_, Some(call)) => Some(Activity::Tool(call)),
-            _ => self.backoff.clone().map(Activity::Backoff),
-        })
+        if self.cut_off.is_some() {
+            return self.cut_off.clone();
+        }
+        match self.open.iter().find(|call| call.is_asking()).or(self.open.first()) {
+            Some(call) => Some(call.activity()),
+            None => self.backoff.clone().map(Activity::Backoff),
+        }
     }
 
-    fn may_have_run(&self, call: &OpenCall) -> Option<ToolCall> {
-        let started = Some(&call.id) != self.asking.as_ref();
-        Some(call.summary()).filter(|call| started && !call.is_question())
-    }
-
-    pub fn unknown_outcomes(&self, live: bool) -> Vec<ToolCall> {
-        let open = self.open.iter().filter(|_| !live).filter_map(|call| self.may_have_run(call));
-        self.unknown.iter().cloned().chain(open).collect()
-    }
-
-    pub fn lost_jobs(&self, live: bool) -> Vec<String> {
-        let in_background = |job: &&Job| !self.open.iter().any(|call| Some(&call.id) == job.call.as_ref());
-        let dead = self.jobs.iter().filter(|_| !live).filter(in_background).map(Job::label);
-        self.lost_jobs.iter().cloned().chain(dead).take(MOST_OPEN).collect()
+    /// Adds what was cut off. In a live host, the open calls and jobs are still at work.
+    pub fn describe(&self, live: bool, work: &mut Work) {
+        let mut calls: Vec<&OpenCall> = self.closed.iter().collect();
+        let mut jobs: Vec<&Job> = self.lost.iter().collect();
+        if live {
+            work.running_jobs = self.jobs.iter().map(Job::label).collect();
+        } else {
+            calls.extend(&self.open);
+            jobs.extend(&self.jobs);
+        }
+        for job in &jobs {
+            if calls.iter().any(|call| job.belongs_to(call)) {
+                work.open_commands.push(job.command(CommandKind::Call));
+            } else {
+                work.open_commands.push(job.command(CommandKind::Job));
+                work.lost_jobs.push(job.label());
+            }
+        }
+        for call in calls {
+            let summary = call.summary();
+            // An older DSH logs no job for a call, and a crash can come before the row is saved.
+            if summary.is_shell() && !jobs.iter().any(|job| job.belongs_to(call)) {
+                let started = call.at..=call.at.saturating_add(SPAWN);
+                let command = summary.gist.clone();
+                work.open_commands.push(OpenCommand { kind: CommandKind::Call, command, started });
+            }
+            if call.is_asking() {
+                let id = String::from_utf8_lossy(&call.id).into_owned();
+                work.unapproved.push(UnapprovedCall { id, call: summary });
+            } else if call.permission == Permission::Granted && !summary.is_question() {
+                work.unknown_tools.push(summary);
+            }
+        }
     }
 }

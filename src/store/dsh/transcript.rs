@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     platform,
-    session::Entry,
+    session::{Entry, Prompt, Role},
     store::{
         frames::{self, Encoding, Piece, Reader},
         pass,
@@ -21,6 +21,8 @@ pub struct DshTranscript {
     size: u64,
     encoding: Encoding,
     reader: Reader,
+    /// Prompts that were removed from the inbox, by the seq of that row, which does not quote them.
+    pub undelivered: Vec<(u64, Prompt)>,
 }
 
 impl DshTranscript {
@@ -29,7 +31,7 @@ impl DshTranscript {
         let name = path.file_name().and_then(|name| name.to_str());
         let named = name.and_then(layout::parse_log_name).map_or(Encoding::Zstd, |name| name.1);
         let encoding = pass::sniff(&file, named)?;
-        Ok(Self { file, size: metadata.len(), encoding, reader: Reader::default() })
+        Ok(Self { file, size: metadata.len(), encoding, reader: Reader::default(), undelivered: Vec::new() })
     }
 
     /// Visits each row from the frame at `start` on, with its place. Broken frames are passed over.
@@ -68,8 +70,17 @@ impl Transcript for DshTranscript {
         progress: &Progress,
         visit: &mut dyn FnMut(Place, Entry) -> ControlFlow<()>,
     ) -> io::Result<()> {
+        let undelivered = self.undelivered.clone();
         self.each_row(from.offset, progress, |place, row| {
-            let wanted = if place >= from { entries(row) } else { Vec::new() };
+            if place < from {
+                return ControlFlow::Continue(());
+            }
+            let mut wanted = entries(row);
+            for (seq, prompt) in &undelivered {
+                if *seq == row.seq {
+                    wanted.push(Entry::new(Role::Undelivered, Some(row.time), prompt.text.clone()));
+                }
+            }
             wanted.into_iter().try_for_each(|entry| visit(place, entry))
         })
     }

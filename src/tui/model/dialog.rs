@@ -2,6 +2,7 @@
 
 use tui_input::Input;
 
+use super::Editor;
 use crate::{
     control::Mode,
     host::asks::{Ask, Reply},
@@ -21,10 +22,9 @@ pub enum Form {
     /// Only to be read.
     Notice,
     YesNo,
-    Text {
-        input: Input,
-        secret: bool,
-    },
+    Text(Editor),
+    /// One line that is not shown.
+    Secret(Input),
     /// With `ticked`, several can be chosen.
     Pick {
         options: Vec<String>,
@@ -37,6 +37,8 @@ pub enum Purpose {
     None,
     Quit,
     StartHost,
+    /// And then start a host on the one that is chosen.
+    Profile(Vec<String>),
     StopHost,
     HostMenu(Vec<HostChoice>),
     Connect,
@@ -79,7 +81,7 @@ impl Dialog {
 
 impl Form {
     pub fn text(value: &str) -> Self {
-        Self::Text { input: Input::new(value.to_owned()), secret: false }
+        Self::Text(Editor::new(value))
     }
 
     pub fn pick(options: Vec<String>, cursor: usize) -> Self {

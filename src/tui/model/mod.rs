@@ -1,6 +1,7 @@
 //! The dashboard's state. Only `update` changes it; views only read it.
 
 mod dialog;
+mod editor;
 mod handover;
 mod list;
 mod live;
@@ -10,6 +11,7 @@ mod review;
 use std::{collections::VecDeque, sync::Arc};
 
 pub use dialog::{Dialog, Form, HostChoice, Purpose};
+pub use editor::Editor;
 pub use handover::Handover;
 pub use list::{Row, SessionList, Sessions};
 pub use live::{Live, LiveRow, Status};

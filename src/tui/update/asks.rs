@@ -89,8 +89,8 @@ impl App {
         };
         let Some(question) = ask.questions().get(replies.len()) else { return };
         replies.push(match form {
-            Form::Text { input, .. } if !input.value().trim().is_empty() => {
-                Reply { own_words: Some(input.value().to_owned()), ..Reply::default() }
+            Form::Text(editor) if !editor.value().trim().is_empty() => {
+                Reply { own_words: Some(editor.value()), ..Reply::default() }
             }
             Form::Pick { cursor, ticked, .. } if cursor < question.options.len() => {
                 let ticked = ticked.filter(|ticked| ticked.contains(&true));

@@ -21,12 +21,15 @@ impl App {
         let Some(mut dialog) = self.dialog.take() else { return };
         match (&mut dialog.form, key.code) {
             (_, KeyCode::Esc) | (Form::Notice, KeyCode::Enter) | (Form::YesNo, KeyCode::Char('n')) => return,
-            (Form::YesNo, KeyCode::Char('y')) | (Form::Text { .. } | Form::Pick { .. }, KeyCode::Enter) => {
+            (Form::Text(editor), KeyCode::Enter) if !key.modifiers.is_empty() => editor.press(key),
+            (Form::YesNo, KeyCode::Char('y'))
+            | (Form::Text(_) | Form::Secret(_) | Form::Pick { .. }, KeyCode::Enter) => {
                 return self.on_answered(dialog);
             }
             (_, KeyCode::PageUp) => dialog.scroll = dialog.scroll.saturating_sub(5),
             (_, KeyCode::PageDown) => dialog.scroll = (dialog.scroll + 5).min(overflow),
-            (Form::Text { input, .. }, _) => drop(input.handle_event(&Event::Key(key))),
+            (Form::Text(editor), _) => editor.press(key),
+            (Form::Secret(input), _) => drop(input.handle_event(&Event::Key(key))),
             _ if action == Some(Action::Quit) => return,
             (Form::Pick { cursor, ticked: Some(ticked), .. }, KeyCode::Char(' ')) => {
                 ticked.get_mut(*cursor).into_iter().for_each(|tick| *tick ^= true);
@@ -47,13 +50,15 @@ impl App {
     fn on_answered(&mut self, dialog: Dialog) {
         let (picked, typed) = match &dialog.form {
             Form::Pick { cursor, .. } => (*cursor, String::new()),
-            Form::Text { input, .. } => (0, input.value().to_owned()),
+            Form::Text(editor) => (0, editor.value()),
+            Form::Secret(input) => (0, input.value().to_owned()),
             Form::Notice | Form::YesNo => (0, String::new()),
         };
         match dialog.purpose {
             Purpose::None => {}
             Purpose::Quit => self.effects.push(Effect::Quit),
-            Purpose::StartHost => self.effects.push(Effect::StartHost),
+            Purpose::StartHost => self.effects.push(Effect::StartHost(None)),
+            Purpose::Profile(names) => self.effects.push(Effect::StartHost(Some(names[picked].clone()))),
             Purpose::StopHost => self.effects.push(Effect::StopHost),
             Purpose::HostMenu(choices) => self.choose_for_host(choices[picked]),
             Purpose::Connect => self.effects.push(Effect::Connect(typed)),

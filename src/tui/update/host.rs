@@ -14,8 +14,9 @@ impl App {
         self.asks.clear();
         self.dialog.take_if(|dialog| matches!(dialog.purpose, Purpose::Approve(_) | Purpose::Question(..)));
         self.host = state;
-        if self.review_mut().is_some() {
-            self.effects.push(Effect::Forecast);
+        if let Some(review) = self.review_mut() {
+            let doubtful = review.plan.doubtful();
+            self.effects.push(Effect::Forecast(doubtful));
         }
     }
 
@@ -39,11 +40,11 @@ impl App {
 
     pub(super) fn choose_for_host(&mut self, choice: HostChoice) {
         match choice {
-            HostChoice::Start => self.effects.push(Effect::StartHost),
+            HostChoice::Start => self.effects.push(Effect::StartHost(None)),
             HostChoice::Plugin => self.install_plugin(Vec::new(), None),
             HostChoice::Open => self.effects.push(Effect::OpenBrowser),
             HostChoice::Paste => {
-                let form = Form::Text { input: tui_input::Input::default(), secret: true };
+                let form = Form::Secret(tui_input::Input::default());
                 self.dialog =
                     Some(Dialog::new(say!("dialog.login"), say!("host.paste"), form, Purpose::Connect));
             }
@@ -61,6 +62,17 @@ impl App {
     pub(super) fn install_plugin(&mut self, then_pause: Vec<String>, mode: Option<crate::control::Mode>) {
         self.toast_in(Tone::UnderWay, say!("toast.installing"));
         self.effects.push(Effect::InstallPlugin(then_pause, mode));
+    }
+
+    pub(super) fn ask_for_profile(&mut self) {
+        let names = crate::host::profile::startable(&self.setup);
+        let form = Form::pick(names.clone(), 0);
+        self.show_in_turn(Dialog::new(
+            say!("dialog.host"),
+            say!("dialog.profile"),
+            form,
+            Purpose::Profile(names),
+        ));
     }
 
     pub(super) fn ask_for_login(&mut self) {

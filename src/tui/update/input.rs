@@ -20,9 +20,16 @@ use crate::{
 
 const WHEEL_LINES: usize = 3;
 
+fn is_interrupt(key: KeyEvent) -> bool {
+    key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL
+}
+
 impl App {
     pub(super) fn on_terminal(&mut self, event: Event) {
         match event {
+            // Nobody can see what a key would do.
+            Event::Key(key) if view::is_too_small(self) && !is_interrupt(key) => {}
+            Event::Paste(_) | Event::Mouse(_) if view::is_too_small(self) => {}
             Event::Key(key) if key.kind == KeyEventKind::Press => self.on_key(key),
             Event::Paste(pasted) => self.on_paste(&pasted),
             Event::Mouse(mouse) => self.on_mouse(mouse),
@@ -38,7 +45,7 @@ impl App {
     fn on_key(&mut self, key: KeyEvent) {
         self.toast = None;
         let action = self.keymap.action(self.context(), key);
-        if key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL {
+        if is_interrupt(key) {
             self.interrupt();
         } else if self.dialog.is_some() {
             self.on_dialog_key(key, action);
@@ -84,7 +91,8 @@ impl App {
             }
         };
         match self.dialog.as_mut().map(|dialog| &mut dialog.form) {
-            Some(Form::Text { input, .. }) => insert(input),
+            Some(Form::Text(editor)) => editor.paste(pasted),
+            Some(Form::Secret(input)) => insert(input),
             _ if pasted.contains("token=") => {
                 self.dialog = None;
                 self.effects.push(Effect::Connect(pasted.to_owned()));

@@ -158,6 +158,8 @@ impl App {
     fn fail(&mut self, error: &Error) {
         if error.is("needs-login") && self.dialog.is_none() {
             self.ask_for_login();
+        } else if error.is("which-profile") {
+            self.ask_for_profile();
         } else {
             self.show_in_turn(Dialog::new(
                 say!("dialog.failed"),

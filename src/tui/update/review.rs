@@ -32,8 +32,8 @@ impl App {
         if !doubtful.is_empty() {
             self.effects.push(Effect::Examine(doubtful, review.examining.insert(Arc::default()).clone()));
         }
+        self.effects.push(Effect::Forecast(review.plan.doubtful()));
         self.screen = Screen::Review(Box::new(review));
-        self.effects.push(Effect::Forecast);
     }
 
     pub(super) fn act_in_review(&mut self, action: Action) {
@@ -45,6 +45,9 @@ impl App {
             Action::Confirm => self.confirm_review(),
             Action::Drop => review.drop_current(),
             Action::Force => review.plan.change(review.cursor, |choice| choice.force ^= true),
+            Action::StopSurvivors => {
+                review.plan.change(review.cursor, |choice| choice.stop_survivors ^= true)
+            }
             Action::ResendDropped => {
                 review.plan.change(review.cursor, |choice| choice.resend_dropped ^= true)
             }

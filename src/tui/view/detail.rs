@@ -44,7 +44,8 @@ fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
     let mut lines = wrap::spans(&headline.into_iter().flatten().collect::<Vec<_>>(), width);
 
     let hold = match app.readiness().hold(session) {
-        None | Some(Hold::NotWanted) => None,
+        // The survivor is the cause, or among the notes.
+        None | Some(Hold::NotWanted | Hold::Survivor(_)) => None,
         Some(Hold::Obstacle(_)) if session.damage.is_some() => None,
         Some(hold) => Some(say!("detail.not-ready", why = hold)),
     };
@@ -101,9 +102,10 @@ fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
 
 fn facts(app: &App, session: &Session) -> String {
     let facts = [
-        session.cwd.as_deref().map(|cwd| app.setup.dirs.abbreviate(cwd)),
+        session.directory().map(|cwd| app.setup.dirs.abbreviate(cwd)),
         session.model_name().map(str::to_owned),
         session.preset.clone(),
+        Some(session.settings.notable().join(", ")).filter(|words| !words.is_empty()),
         Some(count!("detail.messages", session.user_messages)),
         session.tokens.map(|tokens| say!("detail.tokens", tokens = text::tokens(tokens))),
         session.is_live().then(|| say!("detail.live")),

@@ -7,17 +7,26 @@ use ratatui::{
     widgets::{Clear, Paragraph},
 };
 use tui_input::Input;
+use unicode_width::UnicodeWidthStr;
 
 use super::{draw_lines, inside, pane, scroll_note, wrap};
 use crate::{
     session::{mask_command, text},
-    tui::model::{App, Dialog, Form, Purpose},
+    tui::model::{App, Dialog, Editor, Form, Purpose},
 };
 
 const WIDEST: u16 = 76;
 
 fn width(app: &App) -> u16 {
     app.area.width.saturating_sub(4).min(WIDEST)
+}
+
+/// It grows with its text, up to half of the screen.
+fn editor_height(app: &App, editor: &Editor) -> usize {
+    let most = usize::from(app.area.height / 2).saturating_sub(2).max(1);
+    let cells = usize::from(width(app)).saturating_sub(7).max(1);
+    let lines = editor.0.lines().iter().take(most);
+    lines.map(|line| line.width() / cells + 1).sum::<usize>().max(3).min(most)
 }
 
 /// The body's lines, the form's lines, and how many of the body's there is room for.
@@ -35,7 +44,12 @@ fn parts(app: &App, dialog: &Dialog) -> (Vec<Line<'static>>, Vec<Line<'static>>,
     let hint = match &dialog.form {
         Form::Notice => "dialog.keys-notice",
         Form::YesNo => "dialog.keys-yes-no",
-        Form::Text { .. } => {
+        Form::Text(editor) => {
+            form.push(Line::styled("›", theme.accent));
+            form.extend(vec![Line::default(); editor_height(app, editor)]);
+            "dialog.keys-editor"
+        }
+        Form::Secret(_) => {
             form.extend([Line::styled("›", theme.accent), Line::default()]);
             "dialog.keys-text"
         }
@@ -79,14 +93,17 @@ pub fn draw(app: &App, frame: &mut Frame<'_>) {
     pane(app, frame, area, &text::line(&dialog.title), &note, true);
     let inner = inside(area);
     draw_lines(frame, inner, body[top..top + room].iter().chain(&form));
-    if let Form::Text { input, secret } = &dialog.form {
-        let field = Rect {
-            x: inner.x + 2,
-            y: inner.bottom().saturating_sub(3),
-            width: inner.width.saturating_sub(2),
-            height: 1,
-        };
-        draw_input(frame, field, input, *secret, true);
+    // A field stands beside its mark, above a blank line and the keys.
+    let field = |height: u16| Rect {
+        x: inner.x + 2,
+        y: inner.bottom().saturating_sub(height + 2),
+        width: inner.width.saturating_sub(2),
+        height,
+    };
+    match &dialog.form {
+        Form::Text(editor) => frame.render_widget(&*editor.0, field(editor_height(app, editor) as u16)),
+        Form::Secret(input) => draw_input(frame, field(1), input, true, true),
+        Form::Notice | Form::YesNo | Form::Pick { .. } => {}
     }
 }
 

@@ -23,6 +23,7 @@ pub fn lines(
         _ if entry.failed => (theme.bad, theme.bad),
         Role::User => (theme.user.patch(theme.heading), theme.user),
         Role::Assistant => (theme.assistant.patch(theme.heading), theme.text),
+        Role::Undelivered => (theme.warning, theme.warning),
         Role::Reasoning => (theme.reasoning, theme.reasoning),
         Role::ToolCall => (theme.tool, theme.tool),
         Role::ToolResult | Role::Notice => (theme.faint, theme.faint),

@@ -12,7 +12,7 @@ use ratatui::{
 use super::{draw_lines, inside, markdown, pane, progress_bar, scroll_note, wrap};
 use crate::{
     handover,
-    session::text,
+    session::{Sandbox, text},
     tui::{
         model::{App, Handover, Screen},
         theme::Theme,
@@ -32,7 +32,12 @@ fn destination(app: &App, handover: &Handover, width: usize) -> Vec<Line<'static
     let model =
         target.model.as_ref().map_or_else(|| say!("handover-screen.usual-model"), ToString::to_string);
     let preset = target.preset.clone().unwrap_or_else(|| say!("handover-screen.usual-preset"));
-    let parts = [session.cwd.as_deref().map(|cwd| app.setup.dirs.abbreviate(cwd)), Some(model), Some(preset)];
+    let directory = session.directory().map(|directory| app.setup.dirs.abbreviate(directory));
+    let mut ceiling = handover::ceiling(session);
+    // Full access is given only if it is also DSH's default.
+    ceiling.sandbox.take_if(|sandbox| *sandbox == Sandbox::DangerFullAccess);
+    let mut parts = vec![directory, Some(model), Some(preset)];
+    parts.extend(ceiling.notable().into_iter().map(Some));
     let title = handover.ready_brief().map_or_else(|| session.name(), |brief| text::line(&brief.title));
     let mut lines = vec![Line::styled(text::fit(&title, width).into_owned(), theme.heading)];
     lines.extend(wrap::plain(

@@ -31,11 +31,15 @@ use crate::session::text;
 
 const SMALLEST: (u16, u16) = (40, 12);
 
+pub fn is_too_small(app: &App) -> bool {
+    app.area.width < SMALLEST.0 || app.area.height < SMALLEST.1
+}
+
 pub fn draw(app: &App, frame: &mut Frame<'_>) {
     if app.area != frame.area() {
         return;
     }
-    if app.area.width < SMALLEST.0 || app.area.height < SMALLEST.1 {
+    if is_too_small(app) {
         let plea = say!("screen.too-small", width = SMALLEST.0, height = SMALLEST.1);
         return frame.render_widget(Paragraph::new(plea).wrap(Wrap { trim: true }), app.area);
     }

@@ -56,9 +56,11 @@ pub fn offer(app: &App, action: Action) -> Option<String> {
             _ => true,
         },
         Action::Force => item.is_some_and(|item| {
-            item.choice.force
-                || item.step.as_ref().is_err_and(|why| why.is("context-full") || why.is("model-gone"))
+            const OVERRULED: [&str; 5] =
+                ["context-full", "model-gone", "survivor", "unknown-event", "entered-directory-gone"];
+            item.choice.force || item.step.as_ref().is_err_and(|why| OVERRULED.contains(&&*why.code))
         }),
+        Action::StopSurvivors => item.is_some_and(|item| !item.session.work.survivors.is_empty()),
         Action::Drop if matches!(&app.screen, Screen::Review(review) if item.is_some_and(|it| review.will_repair(it) && review.will_send(it))) =>
         {
             return Some(say!("review.repair-only"));

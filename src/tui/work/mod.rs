@@ -112,8 +112,9 @@ impl Worker {
             }
             Effect::Holders(now) if now == holders => {}
             Effect::Holders(now) => self.holders.send_modify(|held| *held = now),
-            Effect::Forecast => drop(tokio::spawn(async move {
-                post.send(Message::Forecast(Forecast::gather(link.client().ok().as_ref(), &holders).await));
+            Effect::Forecast(doubtful) => drop(tokio::spawn(async move {
+                let client = link.client().ok();
+                post.send(Message::Forecast(Forecast::gather(client.as_ref(), &holders, &doubtful).await));
             })),
             Effect::Run(plan, repairs, restart) => self.run(*plan, repairs, restart),
             Effect::StopSending => {
@@ -128,7 +129,9 @@ impl Worker {
                 let client = crate::host::connect(&setup, &pasted).await?;
                 Ok(say!("host.up", address = client.address()))
             }),
-            Effect::StartHost => self.job(async move {
+            Effect::StartHost(profile) => self.job(async move {
+                let mut setup = setup;
+                setup.config.profile = profile.or(setup.config.profile);
                 let client = crate::host::find_or_start(&setup, &holders, || link.expect_change()).await?;
                 Ok(say!("host.up", address = client.address()))
             }),
