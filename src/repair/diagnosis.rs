@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Fault, placement::Placement};
-use crate::session::Session;
+use crate::session::{Session, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -18,6 +18,8 @@ pub enum Remedy {
     Upgrade,
     /// No repair makes the installed DSH open it, but a fresh session can take its work over.
     HandOver,
+    /// It has something that we do not know, which only the user's running DSH can judge.
+    AskHost,
     /// No row is left, or the file cannot be read.
     Nothing,
     NotNeeded,
@@ -32,6 +34,8 @@ pub struct Diagnosis {
     pub remedy: Remedy,
     /// Why no repair helps, or why a repair alone will not bring the session back.
     pub reason: Option<String>,
+    /// Why it is not certain that DSH refuses the log. Such a log is repaired only by name.
+    pub doubt: Option<String>,
     /// What a repair would keep, lose and infer.
     pub kept: Option<String>,
     pub lost: Vec<String>,
@@ -42,6 +46,32 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
+    /// One with no fault and no repair.
+    pub(super) fn of(session: &Session, remedy: Remedy, reason: Option<String>) -> Self {
+        Self {
+            session: session.clone(),
+            faults: Vec::new(),
+            remedy,
+            reason: reason.map(|reason| text::safe(&reason)),
+            doubt: None,
+            kept: None,
+            lost: Vec::new(),
+            inferred: Vec::new(),
+            mended: None,
+            placement: None,
+        }
+    }
+
+    /// Whether it would lose or guess something that the user was not shown.
+    pub(super) fn costs_more_than(&self, shown: &Self) -> bool {
+        let turns = |it: &Self| it.mended.as_ref().map_or(0, |mended| mended.turns);
+        self.remedy != shown.remedy
+            || turns(self) < turns(shown)
+            || (self.doubt.is_some() && shown.doubt.is_none())
+            || self.lost.iter().any(|loss| !shown.lost.contains(loss))
+            || self.inferred.iter().any(|guess| !shown.inferred.contains(guess))
+    }
+
     pub fn is_repairable(&self, set_aside_newer: bool) -> bool {
         self.remedy == Remedy::Repair || (self.remedy == Remedy::SetAsideNewer && set_aside_newer)
     }
@@ -67,6 +97,7 @@ impl Diagnosis {
             Remedy::Repair => "repair",
             Remedy::SetAsideNewer => "repair --set-aside-newer",
             Remedy::HandOver => "handover",
+            Remedy::AskHost => return Some("dsh-revive host start".to_owned()),
             Remedy::Upgrade | Remedy::Nothing | Remedy::NotNeeded => return None,
         };
         Some(self.command_for(verb))
@@ -86,6 +117,7 @@ impl Diagnosis {
         if !self.faults.is_empty() {
             lines.push(if self.breaks_host() { say!("repair.breaks-host") } else { say!("repair.alone") });
         }
+        lines.extend(self.doubt.clone());
         lines.extend(self.reason.clone());
         if let Some(kept) = &self.kept {
             lines.push(say!("repair.keeps", what = kept));
@@ -102,7 +134,7 @@ impl Diagnosis {
         json!({
             "id": self.session.id, "title": self.session.title, "path": self.session.path.to_string_lossy(),
             "faults": self.faults.iter().map(fault).collect::<Vec<_>>(),
-            "remedy": self.remedy, "reason": self.reason, "command": self.command(),
+            "remedy": self.remedy, "reason": self.reason, "doubt": self.doubt, "command": self.command(),
             "breaks_host": self.breaks_host(), "needs_restart": self.needs_restart(),
             "needs_handover": self.needs_handover(),
             "kept": self.kept, "lost": self.lost, "inferred": self.inferred,

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Result,
-    session::{CURRENT_FORMAT, Damage, Session, text},
+    session::{CURRENT_FORMAT, Damage, Session},
     state::Setup,
     store::{
         dsh::{layout, row::Header},
@@ -59,19 +59,18 @@ impl Doctor {
     }
 
     /// Reads the session's log afresh, and changes nothing. It blocks, and fails only if cancelled.
+    /// Pass the result through [`consult`](Self::consult) before it is shown or carried out.
     pub fn diagnose(&self, session: &Session, progress: &Progress) -> Result<Diagnosis> {
+        let mut diagnosis = self.examine(session, progress)?;
+        if !diagnosis.faults.is_empty() && diagnosis.faults.iter().all(|fault| fault.kind.is_doubtful()) {
+            diagnosis.doubt = Some(say!("repair.unsure"));
+        }
+        Ok(diagnosis)
+    }
+
+    fn examine(&self, session: &Session, progress: &Progress) -> Result<Diagnosis> {
         let directory = session.path.parent().unwrap_or(&session.path);
-        let without_repair = |remedy, reason: String| Diagnosis {
-            session: session.clone(),
-            faults: Vec::new(),
-            remedy,
-            reason: Some(text::safe(&reason)),
-            kept: None,
-            lost: Vec::new(),
-            inferred: Vec::new(),
-            mended: None,
-            placement: None,
-        };
+        let without_repair = |remedy, reason: String| Diagnosis::of(session, remedy, Some(reason));
         let too_new = |format| without_repair(Remedy::Upgrade, say!("reason.too-new", format = format));
         let out_of_reach =
             |damage: Damage| without_repair(Remedy::Nothing, say!("reason.out-of-reach", damage = damage));
@@ -116,7 +115,7 @@ impl Doctor {
             _ if !faults.is_empty() => (Remedy::Repair, stranded),
             (_, Some(reason)) => return Ok(without_repair(Remedy::Upgrade, reason)),
             _ => {
-                let sound = Diagnosis { reason: None, ..without_repair(Remedy::NotNeeded, String::new()) };
+                let sound = Diagnosis::of(session, Remedy::NotNeeded, None);
                 return Ok(stranded.map_or(sound, |reason| without_repair(Remedy::HandOver, reason)));
             }
         };
@@ -125,6 +124,9 @@ impl Doctor {
             format,
             bytes: session.bytes,
             archived: session.archived,
+            handed_to: session.handed_to.clone(),
+            forked_to: session.forked_to.clone(),
+            entered_directory_gone: best.session.directory().is_some_and(|it| !Path::new(it).is_dir()),
             directory_gone: best.session.cwd.as_ref().is_some_and(|cwd| !Path::new(cwd).is_dir()),
             ..best.session.clone()
         };
@@ -134,6 +136,7 @@ impl Doctor {
             faults,
             remedy,
             reason,
+            doubt: None,
             kept: Some(count!("kept.turns", mended.turns, prompts = prompts)),
             lost: best.findings.lost(),
             inferred: best.findings.inferred(),

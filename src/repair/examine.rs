@@ -106,7 +106,11 @@ pub fn examine(home: &Path, mut source: Source, version: u32, meter: Meter<'_>) 
     };
     if obstacle.is_none() && examined.header.version <= CURRENT_FORMAT {
         let needs_nothing = examined.findings.is_sound() && is_seeded == clues.has_seed_marker;
-        examined.rehearse(found.sound.filter(|_| needs_nothing), meter.next())?;
+        let rehearsed = if needs_nothing { found.sound } else { None };
+        if rehearsed.is_none() {
+            examined.hindsight.summary = header::cached_settings(home, &examined.header);
+        }
+        examined.rehearse(rehearsed, meter.next())?;
     }
     Ok(examined)
 }

@@ -38,6 +38,19 @@ pub enum FaultKind {
 }
 
 impl FaultKind {
+    /// It breaks only a rule of the DSH that we know, which the user's may not have.
+    pub fn is_doubtful(self) -> bool {
+        matches!(
+            self,
+            Self::BadHeader
+                | Self::UnknownEvent
+                | Self::MissingId
+                | Self::Malformed
+                | Self::Unpaired
+                | Self::Unknown
+        )
+    }
+
     /// DSH's session service does not start, or lists nothing, while such a log is in its home.
     pub fn breaks_host(self) -> bool {
         matches!(self, Self::Misplaced | Self::Duplicate | Self::WrongEncoding | Self::WrongVersion)
@@ -75,10 +88,12 @@ pub enum Change {
     OtherCopy,
     NewerLog,
     Preset,
-    Settings,
+    Sandbox,
+    PlanMode,
     // What is inferred.
     Header,
     GuessedPreset,
+    Setting,
     Joined,
     Boundary,
     Interrupted,

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     findings::{Change, FaultKind, Findings},
+    mend::Summary,
     object::Object,
     salvage::Source,
 };
@@ -109,6 +110,16 @@ pub fn mend(line: &str, clues: &Clues, findings: &mut Findings) -> Option<String
 /// DSH's own summary of a session, which it rebuilds from the log when it is missing.
 pub fn projection_cache(home: &Path, id: &str) -> std::path::PathBuf {
     home.join("storages/session_projcache/sessions").join(layout::encode_segment(id) + ".json")
+}
+
+/// What that summary says of the session's settings, if it is of this very log.
+pub fn cached_settings(home: &Path, header: &Header) -> Option<Summary> {
+    let cached: Value = files::read_json(&projection_cache(home, &header.id))?;
+    let identity = &cached["record"]["identity"];
+    if identity["createdAt"].as_i64() != header.created_at || identity["formatVersion"] != header.version {
+        return None;
+    }
+    Summary::read(&cached["record"])
 }
 
 pub fn read(path: &Path) -> Option<Header> {

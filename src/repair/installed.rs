@@ -51,6 +51,17 @@ impl Installed {
         }
     }
 
+    /// Why it cannot be asked whether a log opens.
+    pub fn cannot_check(&self) -> Option<String> {
+        match &self.version {
+            Err(why) => Some(why.message.clone()),
+            Ok(version) if self.format().is_some_and(|format| format < CURRENT_FORMAT) => {
+                Some(say!("check.too-old", version = version))
+            }
+            Ok(_) => None,
+        }
+    }
+
     /// Why it is too old for a log of this format.
     pub fn lacks(&self, format: u32) -> Option<String> {
         let version = self.version.as_ref().ok().filter(|_| self.format().is_some_and(|own| own < format))?;

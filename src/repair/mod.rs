@@ -11,6 +11,7 @@ mod examine;
 mod findings;
 mod header;
 mod installed;
+mod judge;
 mod lineage;
 mod mend;
 mod object;

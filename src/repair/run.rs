@@ -7,20 +7,10 @@ use super::{
     placement::Placement,
     replace::{replace, write_draft},
     restart::is_host_up,
-    scratch::Scratch,
-    swap::{Lock, directory_of},
+    scratch::{LARGEST_CHECKED, Scratch},
+    swap::{Lock, has_writer_without_lock},
 };
-use crate::{
-    Error, Result,
-    host::own,
-    off_thread,
-    session::{CURRENT_FORMAT, Session},
-    store::{dsh::DshScanner, transcript::Progress},
-    survey,
-};
-
-/// DSH holds several times a log's decoded size in memory while it opens it.
-const LARGEST_CHECKED: u64 = 256 << 20;
+use crate::{Error, Result, host::own, off_thread, store::transcript::Progress, survey};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -53,7 +43,7 @@ pub enum Event {
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
-    /// What was carried out: it is made afresh if the log changed after it was shown.
+    /// What was carried out. If the log changed after it was shown, this is made afresh, and costs no more.
     pub diagnosis: Diagnosis,
     /// `None` if the log needed nothing.
     pub result: Result<Option<Repaired>>,
@@ -128,12 +118,18 @@ impl Job<'_> {
         if self.placement(diagnosis)?.is_some_and(|placement| !placement.is_current()) {
             let (doctor, session, progress) =
                 (self.doctor.clone(), diagnosis.session.clone(), self.progress.clone());
-            *diagnosis = off_thread(move || doctor.diagnose(&session, &progress)).await?;
+            let fresh = off_thread(move || doctor.diagnose(&session, &progress)).await?;
+            let fresh = self.doctor.consult(vec![fresh]).await.remove(0);
+            if fresh.is_repairable(true) && fresh.costs_more_than(diagnosis) {
+                return Err(error!("plan-outdated"));
+            }
+            *diagnosis = fresh;
         }
         let (Some(placement), Some(mended)) = (self.placement(diagnosis)?, diagnosis.mended.clone()) else {
             return Ok(None);
         };
-        if diagnosis.session.format == 0 && self.is_loaded_without_lock(&diagnosis.session).await {
+        let (setup, log) = (self.doctor.setup.clone(), diagnosis.session.path.clone());
+        if off_thread(move || has_writer_without_lock(&setup.homes, &log)).await {
             return Err(error!("repair-loaded"));
         }
         let as_new = self.host_remembers(&placement).await;
@@ -157,13 +153,6 @@ impl Job<'_> {
         Ok(Some(Repaired { backup, check }))
     }
 
-    /// The DSH that writes format v0 would not keep us from taking its lock.
-    async fn is_loaded_without_lock(&self, session: &Session) -> bool {
-        let (homes, log) = (self.doctor.setup.homes.clone(), session.path.clone());
-        let read = move || DshScanner::new(&homes.dsh, &homes.sessions, None).read_one(directory_of(&log));
-        off_thread(read).await.is_some_and(|now| now.is_live())
-    }
-
     /// A running host read its summaries when it started, so removing the file is not enough.
     async fn host_remembers(&mut self, placement: &Placement) -> bool {
         let (setup, header) = (&self.doctor.setup, &placement.best.header);
@@ -178,22 +167,13 @@ impl Job<'_> {
     }
 
     async fn check(&mut self, placement: &Placement, log: &std::path::Path) -> Result<Check> {
-        let installed = &self.doctor.installed;
-        match &installed.version {
-            Err(why) => return Ok(Check::NotMade(why.message.clone())),
-            Ok(version) if installed.format().is_some_and(|format| format < CURRENT_FORMAT) => {
-                return Ok(Check::NotMade(say!("check.too-old", version = version)));
-            }
-            _ if placement.best.decoded_bytes > LARGEST_CHECKED => {
-                return Ok(Check::NotMade(say!("check.too-large")));
-            }
-            _ => {}
+        if let Some(why) = self.doctor.installed.cannot_check() {
+            return Ok(Check::NotMade(why));
         }
-        let scratch = match self.scratch.take() {
-            Some(scratch) => scratch,
-            None => Scratch::start(&self.doctor.setup).await,
-        };
-        match self.scratch.insert(scratch) {
+        if placement.best.decoded_bytes > LARGEST_CHECKED {
+            return Ok(Check::NotMade(say!("check.too-large")));
+        }
+        match Scratch::once(&mut self.scratch, &self.doctor.setup).await {
             Ok(scratch) => scratch.check(log, placement.encoding, &placement.best.header).await,
             Err(why) => Ok(Check::NotMade(why.message.clone())),
         }

@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io,
+    io::{self, BufReader, Read, Seek, SeekFrom},
     ops::{ControlFlow, Range},
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
@@ -142,6 +142,13 @@ impl Source {
                 _ => return Ok(true),
             }
         }
+    }
+
+    pub fn is_zeroed(&self, range: &Range<u64>) -> io::Result<bool> {
+        let mut file = self.file()?;
+        file.seek(SeekFrom::Start(range.start))?;
+        let mut bytes = BufReader::new(file.take(range.end - range.start)).bytes();
+        Ok(bytes.all(|byte| byte.is_ok_and(|byte| byte == 0)))
     }
 
     pub fn first_line(&self) -> io::Result<Vec<u8>> {

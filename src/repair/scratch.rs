@@ -17,13 +17,15 @@ use tempfile::TempDir;
 use crate::{
     Error, Result,
     host::{Client, LOST, own},
-    session::CURRENT_FORMAT,
     state::{Config, Setup, files},
     store::{
         dsh::{layout, row::Header},
         frames::Encoding,
     },
 };
+
+/// DSH holds several times a log's decoded size in memory while it opens it.
+pub const LARGEST_CHECKED: u64 = 256 << 20;
 
 /// Runs the host, beside a watcher that ends it if we are killed.
 const WITH_WATCHER: &str =
@@ -85,6 +87,15 @@ pub fn environment(setup: &Setup, folder: &Path) -> Vec<(String, OsString)> {
 }
 
 impl Scratch {
+    /// The one in `slot`, which is started if there is none yet.
+    pub async fn once<'a>(slot: &'a mut Option<Result<Self>>, users: &Setup) -> &'a Result<Self> {
+        let scratch = match slot.take() {
+            Some(scratch) => scratch,
+            None => Self::start(users).await,
+        };
+        slot.insert(scratch)
+    }
+
     pub async fn start(users: &Setup) -> Result<Self> {
         let program = users.dsh()?.to_string_lossy().into_owned();
         let folder = tempfile::Builder::new().prefix("dsh-revive-check-").tempdir();
@@ -115,19 +126,18 @@ impl Scratch {
         if let Err(cause) = crate::off_thread(move || copy_compressed(&from, encoding, &to)).await {
             return Ok(Check::NotMade(Error::writing(&copy)(cause).message));
         }
-        let was_read = self.client.knows(&header.id).await == Ok(true);
-        let opened = self.client.restore(&header.id).await;
+        let restored = self.client.restore(&header.id).await;
+        let was_read = if restored.is_ok() { Some(true) } else { self.client.opens(&header.id).await };
         let _ = copy.parent().map(fs::remove_dir_all);
-        match opened {
-            Ok(()) => Ok(Check::Opened),
-            // These come after the log is read: the user's presets and a child's parent are not here.
-            Err(why) if was_read && (why.is("preset-gone") || why.is("agent-busy")) => Ok(Check::Opened),
-            Err(_) if was_read && header.cwd.is_none() => Ok(Check::Opened),
-            Err(why) if why.is("cannot-migrate") => Ok(Check::NotMade(say!("check.no-migration"))),
-            Err(why) if header.version < CURRENT_FORMAT || why.is(LOST) || why.is("host-too-old") => {
-                Ok(Check::NotMade(why.message))
-            }
-            Err(why) => Err(error!("repair-refused", said = why.message)),
+        let Err(why) = restored else { return Ok(Check::Opened) };
+        // The user's presets and a child's parent are not here, and are no part of the log.
+        let lacks_context = why.is("preset-gone") || why.is("agent-busy") || header.cwd.is_none();
+        match was_read {
+            _ if why.is("cannot-migrate") => Ok(Check::NotMade(say!("check.no-migration"))),
+            _ if why.is(LOST) || why.is("host-too-old") => Ok(Check::NotMade(why.message)),
+            Some(true) if lacks_context => Ok(Check::Opened),
+            None if lacks_context => Ok(Check::NotMade(why.message)),
+            _ => Err(error!("repair-refused", said = why.message)),
         }
     }
 

@@ -56,13 +56,16 @@ impl Survey {
                 self.findings
                     .change(Change::UnreadableRow, (header.is_none() && !bare.trim().is_empty()).into());
             }
+            self.hindsight.lost_saved_rows |= header.is_none() && text.contains('{');
             self.header = self.header.take().or(header.map(|header| (header, bare.to_owned())));
             return None;
         };
         if row.line.len() < line.len() {
             self.findings.fault(FaultKind::BadRow, self.next_seq, "");
         }
-        (self.next_seq, self.broken_tail) = (row.seq.saturating_add(1), 0);
+        self.next_seq = row.seq.saturating_add(1);
+        self.broken_tail = 0;
+        self.hindsight.lost_saved_rows = false;
         self.lineage.see(self.lines, &row, &mut self.findings);
         let id = self.header.as_ref().map_or(directory_id, |header| &header.0.id);
         self.clues.see(&row, id, self.header.is_none());
@@ -133,6 +136,7 @@ pub fn survey(source: &Source, meter: Meter<'_>) -> io::Result<Survey> {
                     &(range.end - range.start).to_string(),
                 );
                 survey.broken_tail += range.end - range.start;
+                survey.hindsight.lost_saved_rows |= !source.is_zeroed(&range)?;
             }
             Found::Split(at) => survey.findings.fault(FaultKind::SplitRow, at, ""),
         }

@@ -7,7 +7,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Error, Result, state::files, store::dsh::layout::LOCK_FILE};
+use crate::{
+    Error, Result,
+    state::files,
+    store::{
+        Homes,
+        dsh::{
+            DshScanner,
+            layout::{self, LOCK_FILE},
+        },
+    },
+};
 
 /// DSH ignores this name. It is fixed, so the next repair reuses what a killed one left.
 const DRAFT: &str = "session.repair.tmp";
@@ -18,6 +28,14 @@ pub fn directory_of(file: &Path) -> &Path {
 
 fn sync_directory_of(path: &Path) -> io::Result<()> {
     File::open(directory_of(path))?.sync_all()
+}
+
+/// The DSH that writes format v0 takes no lock, and so would not keep us from taking it.
+/// Ask before taking it, since a lock file hides that writer.
+pub fn has_writer_without_lock(homes: &Homes, log: &Path) -> bool {
+    let name = log.file_name().and_then(|name| layout::parse_log_name(name.to_str()?));
+    let read = || DshScanner::new(&homes.dsh, &homes.sessions, None).read_one(directory_of(log));
+    matches!(name, Some((0, _))) && read().is_some_and(|session| session.is_live())
 }
 
 /// DSH's own write lock on a session.

@@ -289,7 +289,7 @@ fn a_lost_header_gets_its_directory_from_the_one_that_fits_its_project() {
     std::fs::create_dir_all(&cwd).unwrap();
     let log = CORPUS.plain.replacing(&CORPUS.plain.cwd(), cwd.to_str().unwrap());
     let path = log.save_bytes(&home, &log.clone().without(..log.find(&["mark-birch"])).bytes());
-    home.run(&["repair", &log.id()]).exits(0).says("at the start of the log").says("sandbox settings");
+    home.run(&["repair", &log.id()]).exits(0).says("at the start of the log").says("made read-only");
     assert_eq!(Frames::read(&path).cwd(), log.cwd());
 }
 

@@ -8,6 +8,7 @@ mod doctor;
 mod frames;
 mod harm;
 mod hosts;
+mod judge;
 mod kinds;
 mod old_formats;
 mod random;

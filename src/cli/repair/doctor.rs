@@ -42,8 +42,10 @@ pub async fn run(overrides: &Overrides, args: Args, json: bool) -> Result<Exit> 
 
     let diagnoses = diagnoses?;
     let count = |wanted: fn(&Diagnosis) -> bool| diagnoses.iter().filter(|it| wanted(it)).count();
-    let (damaged, repairable) = (count(|it| !it.faults.is_empty()), count(|it| it.remedy == Remedy::Repair));
-    let out_of_reach = count(|it| it.faults.is_empty() && it.remedy != Remedy::NotNeeded);
+    let damaged = count(|it| !it.faults.is_empty());
+    let repairable = count(|it| it.remedy == Remedy::Repair && it.doubt.is_none());
+    let unjudged = count(|it| it.remedy == Remedy::AskHost);
+    let out_of_reach = count(|it| it.faults.is_empty() && it.remedy != Remedy::NotNeeded) - unjudged;
     if json {
         let groups = report::groups(&diagnoses);
         let group = |all: &Vec<&Diagnosis>| {
@@ -62,6 +64,7 @@ pub async fn run(overrides: &Overrides, args: Args, json: bool) -> Result<Exit> 
         text += &count!("doctor.checked", diagnoses.len());
         text += &if damaged == 0 { say!("doctor.none-damaged") } else { count!("doctor.damaged", damaged) };
         text.extend((out_of_reach > 0).then(|| count!("doctor.out-of-reach", out_of_reach)));
+        text.extend((unjudged > 0).then(|| say!("doctor.unjudged", n = unjudged)));
         text.extend((repairable > 1).then(|| format!("\n{}", say!("doctor.repair-all", n = repairable))));
         output::line(text)?;
     }

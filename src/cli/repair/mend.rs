@@ -46,19 +46,28 @@ pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
     let (sessions, doctor) = tokio::join!(survey::dsh_sessions(&setup), Doctor::new(&setup));
     let mut diagnoses = diagnose(&doctor, chosen(&sessions, &args.ids)?).await?;
     let is_repairable = |it: &Diagnosis| it.is_repairable(args.set_aside_newer);
+    let mut unsure = Vec::new();
     if args.all {
+        unsure.extend(diagnoses.extract_if(.., |it| it.doubt.is_some() || it.remedy == Remedy::AskHost));
         diagnoses.retain(|it| !it.faults.is_empty() || it.remedy == Remedy::SetAsideNewer);
     }
     let planned: Vec<_> = diagnoses.iter().filter(|it| is_repairable(it)).cloned().collect();
     let restart = repair::restart_for(&setup, &planned, &sessions).await;
     if json {
         let sessions: Vec<_> = diagnoses.iter().map(Diagnosis::json).collect();
-        output::json(&json!({"schema": 1, "event": "plan", "sessions": sessions, "restart": restart}))?;
+        let left_out: Vec<_> = unsure.iter().map(Diagnosis::json).collect();
+        output::json(
+            &json!({"schema": 1, "event": "plan", "sessions": sessions, "left_out": left_out, "restart": restart}),
+        )?;
     } else {
         let shown = diagnoses
             .iter()
             .filter(|it| is_repairable(it) || (args.dry_run && it.remedy != Remedy::NotNeeded));
         let mut text: String = shown.map(|it| report::in_full(it) + "\n").collect();
+        if !unsure.is_empty() {
+            text += &(say!("repair.left-unsure", n = unsure.len()) + "\n");
+            text.extend(unsure.iter().map(|it| format!("  {}\n", report::title(it))));
+        }
         text.extend((restart == Restart::Offer).then(|| say!("restart.offer") + "\n"));
         text.extend((restart == Restart::ByUser).then(|| say!("restart.by-user") + "\n"));
         text += &if planned.is_empty() {
@@ -72,7 +81,8 @@ pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
     if args.dry_run {
         return Ok(Exit::Done);
     }
-    let asks = args.all || args.ids.len() > 1 || restart == Restart::Offer;
+    let is_unsure = planned.iter().any(|it| it.doubt.is_some());
+    let asks = args.all || args.ids.len() > 1 || restart == Restart::Offer || is_unsure;
     if asks && !planned.is_empty() && !output::confirm(&say!("repair.confirm"), args.yes)? {
         output::note(say!("repair.declined"));
         return Ok(Exit::Done);

@@ -51,13 +51,15 @@ fn chosen(sessions: &[Session], typed: &[String]) -> Result<Vec<Session>> {
 
 async fn diagnose(doctor: &Doctor, sessions: Vec<Session>) -> Result<Vec<Diagnosis>> {
     let parts: Vec<_> = sessions.iter().map(|it| (Arc::new(Progress::default()), it.bytes)).collect();
-    let (doctor, bar) = (doctor.clone(), bar::Bar::over(parts.clone()));
+    let bar = bar::Bar::over(parts.clone());
+    let reader = doctor.clone();
     bar.say(say!("stage.diagnosing"));
-    crate::off_thread(move || {
+    let diagnoses = crate::off_thread(move || {
         let one = |(session, (progress, _)): (&Session, &(Arc<Progress>, u64))| {
-            doctor.diagnose(session, progress).inspect(|_| drop(progress.reached(1, 1)))
+            reader.diagnose(session, progress).inspect(|_| drop(progress.reached(1, 1)))
         };
-        sessions.par_iter().zip(&parts).with_max_len(1).map(one).collect()
+        sessions.par_iter().zip(&parts).with_max_len(1).map(one).collect::<Result<_>>()
     })
-    .await
+    .await?;
+    Ok(doctor.consult(diagnoses).await)
 }

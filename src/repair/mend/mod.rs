@@ -10,6 +10,7 @@ mod inbox;
 mod migration;
 mod records;
 mod seqs;
+mod settings;
 mod shape;
 mod surface;
 mod turns;
@@ -18,6 +19,7 @@ use std::{collections::HashSet, fmt::Write, ops::Range};
 
 use serde_json::{Value, json};
 
+pub use self::settings::Summary;
 use super::{
     findings::{Change, FaultKind, Findings, Hole},
     header::DELIVERY,
@@ -38,6 +40,9 @@ pub struct Hindsight {
     pub seed_marker_after: Option<u64>,
     /// The last bytes of the file are broken, so rows may be missing there.
     pub ends_broken: bool,
+    /// Those bytes once held rows. Zeros are a write that never reached the disk, as in any crash.
+    pub lost_saved_rows: bool,
+    pub summary: Option<Summary>,
 }
 
 pub struct Mender {
@@ -65,6 +70,7 @@ pub struct Mender {
     surface: surface::Surface,
     compaction: Option<compaction::Compaction>,
     records: records::Records,
+    settings: settings::Trail,
 }
 
 /// `None` leaves the row out.
@@ -91,6 +97,7 @@ impl Mender {
             goals: Default::default(),
             surface: Default::default(),
             compaction: None,
+            settings: Default::default(),
         }
     }
 
@@ -107,10 +114,11 @@ impl Mender {
             self.findings.change(Change::Character, halves);
         }
         let end = row.seq.saturating_add(row.events());
+        self.follow_settings(&row, row.seq > self.expected);
         if row.seq > self.expected {
             self.findings.fault(FaultKind::Gap, self.expected, "");
             self.findings.hole(Hole { first: self.expected, last: row.seq - 1, turn: self.turns.begun });
-            self.findings.change(Change::Settings, (self.expected < 3).into());
+
             self.after_hole();
         } else if row.seq < self.expected && seqs::trim_chunks(&mut event, self.expected - row.seq).is_none()
         {
@@ -274,6 +282,7 @@ impl Mender {
         self.release_held_calls(false);
         self.restore_seed_marker();
         self.close_crossed_compaction();
+        self.restore_settings();
     }
 
     /// Where a v0 fork's own events start, after renumbering.

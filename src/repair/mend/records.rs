@@ -157,8 +157,8 @@ impl Mender {
         }
         let is_own = *data.text("sessionId") == self.header.id;
         // A fork of a fork has several markers, so only in a whole log can one trust another to follow.
-        let may_be_inherited = self.header.parent_session.is_some()
-            && (!self.has_holes || self.hindsight.seed_marker_after.is_some());
+        let is_fork = self.header.parent_session.is_some() || self.header.is_seeded == Some(true);
+        let may_be_inherited = is_fork && (!self.has_holes || self.hindsight.seed_marker_after.is_some());
         let through = data.number("throughSeq").and_then(|seq| self.seqs.floor(seq));
         let through = self.unless_orphan(through.filter(|_| is_own || may_be_inherited))?;
         data.set("throughSeq", through);

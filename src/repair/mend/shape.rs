@@ -47,7 +47,9 @@ impl Mender {
                 || (is_packed && matches!(key, "seq0" | "time0"))
                 || ((role.is_some() || is_unknown) && SURFACE_KEYS.contains(&key))
         };
-        if event.retain(belongs) | (event.get("ignorable") != Some(true) && event.remove("ignorable")) {
+        let had_stray_member = event.retain(belongs);
+        let had_false_mark = event.get("ignorable") != Some(true) && event.remove("ignorable");
+        if had_stray_member || had_false_mark {
             self.malformed(&name, Change::StrayMember);
         }
         if self.header.version < 3 {
@@ -60,7 +62,7 @@ impl Mender {
             event.set("surfaceOp", "append");
             self.malformed(&name, Change::Field);
         }
-        if is_unknown || (row.r#type == Type::Other && role.is_none()) {
+        if is_unknown || row.r#type.is_setting() || (row.r#type == Type::Other && role.is_none()) {
             return Some(());
         }
         let data = event.child("data")?;
@@ -96,9 +98,9 @@ impl Mender {
             self.findings.fault(FaultKind::MissingId, self.at, "");
             self.findings.change(Change::Id, 1);
         }
-        if (*message.text("role") != *role && message.set("role", role))
-            | (role == "tool" && is_error && message.set("isError", true))
-        {
+        let had_wrong_role = *message.text("role") != *role && message.set("role", role);
+        let lacked_error_mark = role == "tool" && is_error && message.set("isError", true);
+        if had_wrong_role || lacked_error_mark {
             self.malformed(name, Change::Field);
         }
         if role == "user" {

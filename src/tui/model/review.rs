@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use crate::{
     Error,
-    repair::{Diagnosis, Restart},
+    repair::{Diagnosis, Remedy, Restart},
     revive::{Forecast, Item, Plan},
     session::{CURRENT_FORMAT, Session},
     store::transcript::Progress,
@@ -75,6 +75,11 @@ impl Review {
                 (Some(reason), _) => self.plan.items[row].refuse(Error::new("beyond-repair", reason)),
                 (None, Some(mended)) if diagnosis.is_repairable(false) => {
                     self.plan.items[row].session = Session { just_repaired: true, ..mended.clone() };
+                    self.plan.change(row, |_| {});
+                }
+                // DSH opens it, whatever the scan made of it.
+                (None, None) if diagnosis.remedy == Remedy::NotNeeded => {
+                    self.plan.items[row].session.damage.take_if(|damage| damage.is_doubtful());
                     self.plan.change(row, |_| {});
                 }
                 _ => {}

@@ -36,10 +36,10 @@ impl Clinic {
     /// `None` if it was cancelled.
     async fn diagnose(&self, sessions: Vec<Session>, progress: Arc<Progress>) -> Option<Vec<Diagnosis>> {
         let doctor = self.doctor().await.clone();
-        crate::off_thread(move || {
-            sessions.iter().map(|session| doctor.diagnose(session, &progress).ok()).collect()
-        })
-        .await
+        let read =
+            move || sessions.iter().map(|it| doctor.diagnose(it, &progress).ok()).collect::<Option<_>>();
+        let diagnoses = crate::off_thread(read).await?;
+        Some(self.doctor().await.consult(diagnoses).await)
     }
 
     pub async fn explain(self, session: Session, progress: Arc<Progress>) {
