@@ -27,7 +27,7 @@ pub mod tui;
 
 pub mod lab;
 
-pub use error::{Error, Result};
+pub use error::{Code, Error, Result};
 
 /// Runs blocking work where it cannot stall the async threads, which answer the host's pings.
 pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

@@ -14,10 +14,10 @@ macro_rules! count {
     }};
 }
 
-/// An [`Error`](crate::Error) whose code is the key of its sentence under `error.`.
+/// An [`Error`](crate::Error) with this [`Code`](crate::Code), and the sentence under `error.` for it.
 macro_rules! error {
-    ($code:literal $(, $($arguments:tt)+)?) => {{
-        let key = concat!("error.", $code);
-        $crate::Error::new($code, say!(key $(, $($arguments)+)?))
+    ($code:ident $(, $($arguments:tt)+)?) => {{
+        let code = $crate::Code::$code;
+        $crate::Error::new(code, say!(format!("error.{code}") $(, $($arguments)+)?))
     }};
 }

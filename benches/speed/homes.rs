@@ -182,7 +182,10 @@ fn write(home: &Path, frames: impl IntoIterator<Item = String>) {
         .join(header["id"].as_str().unwrap());
     fs::create_dir_all(&folder).unwrap();
     File::create(folder.join(layout::LOCK_FILE)).unwrap();
-    let name = layout::log_name(header["version"].as_u64().unwrap() as u32, Encoding::Zstd);
+    let name = layout::log_name(
+        dsh_revive::session::Format(header["version"].as_u64().unwrap() as u32),
+        Encoding::Zstd,
+    );
     let mut file = BufWriter::new(File::create(folder.join(name)).unwrap());
     frames.for_each(|text| file.write_all(&frame(&text)).unwrap());
 }

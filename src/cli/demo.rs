@@ -15,7 +15,7 @@ use crate::{
 };
 
 fn need_terminal() -> Result<()> {
-    if std::io::stdout().is_terminal() { Ok(()) } else { Err(error!("no-terminal")) }
+    if std::io::stdout().is_terminal() { Ok(()) } else { Err(error!(NoTerminal)) }
 }
 
 pub fn dashboard(setup: Setup, look: &Look) -> Result<Exit> {
@@ -45,7 +45,7 @@ pub fn run(look: &Look) -> Result<Exit> {
     spinner.enable_steady_tick(Duration::from_millis(100));
     demo::stage_crash(&lab, |step| {
         spinner.set_message(step.to_owned());
-        if interrupted.is_cancelled() { Err(error!("stopped")) } else { Ok(()) }
+        if interrupted.is_cancelled() { Err(error!(Stopped)) } else { Ok(()) }
     })?;
     spinner.finish_and_clear();
     block_on(tui::run(lab.setup.clone(), look))?;

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Exit, output};
 use crate::{
-    Result,
+    Code, Result,
     host::{self, Found},
     revive::{holders, model_choice},
     state::Setup,
@@ -61,7 +61,7 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
         Verb::Stop { force } => {
             let stopped = host::own::stop(&setup, &sessions, force).await?;
             match host::find(&setup, &[]).await? {
-                Found::Host(_) | Found::NeedsLogin(_) if !stopped => return Err(error!("not-our-host")),
+                Found::Host(_) | Found::NeedsLogin(_) if !stopped => return Err(error!(NotOurHost)),
                 Found::Nothing if stopped && !json => {
                     return output::line(say!("host.stopped")).map(|()| Exit::Done);
                 }
@@ -109,7 +109,7 @@ fn report(setup: &Setup, found: Found, json: bool) -> Result<Exit> {
     let message = match (found.required(), pid) {
         (Ok(client), Some(pid)) => say!("host.ours", address = client.address(), pid = pid),
         (Ok(client), None) => say!("host.up", address = client.address()),
-        (Err(why), Some(pid)) if why.is("no-host") => say!("host.starting", pid = pid),
+        (Err(why), Some(pid)) if why.is(Code::NoHost) => say!("host.starting", pid = pid),
         (Err(why), _) => why.message,
     };
     if json {

@@ -54,7 +54,7 @@ pub fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
     let sources: &[Source] = match args.source {
         Sources::Dsh => &[Source::Dsh],
         Sources::Codex => &[Source::Codex],
-        Sources::All => &[Source::Dsh, Source::Codex],
+        Sources::All => &Source::ALL,
     };
     let (scan, readiness) = (survey::take(setup, sources), setup.readiness());
     let mut found = survey::matching(&scan.sessions, &query, &readiness);

@@ -20,7 +20,7 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::{Parser, Subcommand};
 
 use crate::{
-    Error, Result,
+    Code, Error, Result,
     state::{Overrides, Setup, config::Language},
     tui,
 };
@@ -109,7 +109,7 @@ pub fn run() -> ExitCode {
     let json = typed.json;
     match dispatch(typed) {
         Ok(exit) => ExitCode::from(exit as u8),
-        Err(error) if error.is("closed-pipe") => ExitCode::SUCCESS,
+        Err(error) if error.is(Code::ClosedPipe) => ExitCode::SUCCESS,
         Err(error) => {
             output::note(format_args!("dsh-revive: {error}"));
             if json {
@@ -127,7 +127,7 @@ fn explain_usage(usage: &clap::Error) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     // It quotes what was typed, which may hold a token.
-    let error = Error::new("usage", usage.to_string().trim_end());
+    let error = Error::new(Code::Usage, usage.to_string().trim_end());
     output::note(&error);
     let mut flags = std::env::args_os().take_while(|word| word != "--");
     if flags.any(|word| word == "--json") {

@@ -37,7 +37,7 @@ pub fn confirm(question: &str, yes: bool) -> Result<bool> {
         return Ok(true);
     }
     if !io::stdin().is_terminal() {
-        return Err(error!("needs-yes"));
+        return Err(error!(NeedsYes));
     }
     write!(io::stderr(), "{question} [y/N] ")?;
     let mut answer = String::new();

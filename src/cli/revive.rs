@@ -6,7 +6,7 @@ use super::{
     progress,
 };
 use crate::{
-    Error, Result, host,
+    Code, Error, Result, host,
     revive::{Choice, Forecast, Item, Outcome, Plan, holders},
     session::{self, Hold, Millis, Model, Readiness, Source, Verdict, text, time},
     state::Setup,
@@ -68,7 +68,7 @@ pub struct Args {
 
 pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
     if args.prompt.as_ref().is_some_and(|prompt| prompt.trim().is_empty()) {
-        return Err(error!("blank-prompt"));
+        return Err(error!(BlankPrompt));
     }
     setup.config.max_running = args.max_running.or(setup.config.max_running);
     let verdicts =
@@ -146,7 +146,7 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
 }
 
 fn perhaps_codex(setup: &Setup, id: &str, why: Error) -> Error {
-    survey::find(setup, id).map_or(why, |found| error!("not-dsh-session", id = found.short_id()))
+    survey::find(setup, id).map_or(why, |found| error!(NotDshSession, id = found.short_id()))
 }
 
 fn describe(setup: &Setup, plan: &Plan) -> String {
@@ -154,13 +154,13 @@ fn describe(setup: &Setup, plan: &Plan) -> String {
     if !plan.left_out.is_empty() {
         text += &format!("{}\n{}\n", count!("plan.left-out", plan.left_out.len()), describe_left_out(plan));
     }
-    let is_model_gone = |why: &Error| why.is("model-gone");
+    let is_model_gone = |why: &Error| why.is(Code::ModelGone);
     if plan.items.iter().any(|item| item.step.as_ref().is_err_and(is_model_gone))
         || plan.left_out.iter().any(|(_, hold)| matches!(hold, Hold::Obstacle(why) if is_model_gone(why)))
     {
         text += &(say!("plan.flags-model") + "\n");
     }
-    if plan.items.iter().any(|item| item.step.as_ref().is_err_and(|why| why.is("survivor")))
+    if plan.items.iter().any(|item| item.step.as_ref().is_err_and(|why| why.is(Code::Survivor)))
         || plan.left_out.iter().any(|(_, hold)| matches!(hold, Hold::Survivor(_)))
     {
         text += &(say!("plan.flags-survivor") + "\n");

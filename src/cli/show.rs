@@ -48,7 +48,7 @@ pub fn run(setup: &Setup, args: &Args, json: bool) -> Result<Exit> {
         let mut separator = "";
         each_entry(&session, args.tail, |entry| {
             out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
-            let Entry { role, at, text, tool, call_id, failed } = entry;
+            let Entry { role, at, text, tool, call_id, failed, .. } = entry;
             let at = at.and_then(time::timestamp);
             let entry = json!({"role": role, "at": at, "text": mask(&text), "tool": tool, "call_id": call_id, "failed": failed});
             Ok(serde_json::to_writer(&mut out, &entry)?)

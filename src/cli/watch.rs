@@ -36,7 +36,7 @@ pub struct Args {
 
 pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
     if args.prompt.as_ref().is_some_and(|prompt| prompt.trim().is_empty()) {
-        return Err(error!("blank-prompt"));
+        return Err(error!(BlankPrompt));
     }
     let config = &mut setup.config;
     config.startup_delay = args.startup_delay.unwrap_or(config.startup_delay);

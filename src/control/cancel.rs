@@ -53,7 +53,7 @@ async fn end_turn(setup: &Setup, id: &str) -> Result<String> {
         let survivors = session.work.survivors.iter().map(ToString::to_string);
         Ok([say!("pause.called-off")].into_iter().chain(survivors).collect::<Vec<_>>().join("\n"))
     } else {
-        Err(error!("not-running"))
+        Err(error!(NotRunning))
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Choice, Status};
 use crate::{
-    Error, Result,
+    Result,
     host::{self, Client},
     state::{Setup, pause::Pause},
 };
@@ -39,7 +39,7 @@ pub struct Gate {
 #[serde(rename_all = "lowercase")]
 enum Reply {
     Value(Gate),
-    Error(Error),
+    Error { message: String },
 }
 
 /// `None` if no host with the plugin has the session loaded.
@@ -50,9 +50,9 @@ pub async fn operate(setup: &Setup, id: &str, verb: Verb) -> Result<Option<Gate>
         let Ok(client) = Client::log_in(&host.url).await else { continue };
         let (_, body) = client.post("dsh-revive-gate", &request, TIMEOUT).await?;
         match serde_json::from_slice(&body) {
-            Ok(Reply::Value(gate)) if gate.subagent => return Err(error!("control-subagent")),
+            Ok(Reply::Value(gate)) if gate.subagent => return Err(error!(ControlSubagent)),
             Ok(Reply::Value(gate)) if gate.status != Status::Offline => return Ok(Some(gate)),
-            Ok(Reply::Error(fault)) => return Err(error!("plugin-fault", cause = fault)),
+            Ok(Reply::Error { message }) => return Err(error!(PluginFault, cause = message)),
             // The session is elsewhere, or the plugin has just been unloaded.
             _ => {}
         }

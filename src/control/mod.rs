@@ -16,7 +16,7 @@ pub use state::{State, Status, state};
 
 pub use crate::state::pause::{CallState, Mode, Stage};
 use crate::{
-    Result,
+    Code, Result,
     session::{self, Session},
     state::{
         Setup,
@@ -24,9 +24,6 @@ use crate::{
     },
     survey,
 };
-
-/// The code of the error that only installing the plugin puts right.
-pub const NEEDS_PLUGIN: &str = "needs-plugin";
 
 /// The session as it is on disk now.
 async fn look(setup: &Setup, id: &str) -> Result<Session> {
@@ -38,7 +35,7 @@ fn note(setup: &Setup, id: &str, action: Action, outcome: Result<String, &crate:
     let record = match outcome {
         Ok(detail) => Record::new(id, action, journal::Stage::Ended, &detail),
         // Nothing was tried, and the face goes on to offer the plugin.
-        Err(error) if error.is(NEEDS_PLUGIN) => return,
+        Err(error) if error.is(Code::NeedsPlugin) => return,
         Err(error) => Record::new(id, action, journal::Stage::Failed, &error.message),
     };
     if let Err(error) = setup.journal().append(&record) {

@@ -5,7 +5,7 @@ use std::{collections::HashMap, time::Duration};
 use serde_json::value::RawValue;
 
 use crate::{
-    Result,
+    Code, Result,
     host::{
         self, Client, Mux,
         follow::{Following, Live},
@@ -27,7 +27,7 @@ const NEVER_STARTED: &[u8] = br#""ABORTED_BEFORE_DISPATCH""#;
 
 /// DSH lets only its parent stop a sub-agent.
 fn check(session: &Session) -> Result<()> {
-    if session.kind == Kind::Subagent { Err(error!("control-subagent")) } else { Ok(()) }
+    if session.kind == Kind::Subagent { Err(error!(ControlSubagent)) } else { Ok(()) }
 }
 
 async fn connect(setup: &Setup, session: &Session) -> Result<Client> {
@@ -38,7 +38,7 @@ async fn stop(client: &Client, id: &str) -> Result<()> {
     client
         .cancel(id)
         .await
-        .map_err(|why| if why.is("unknown-to-host") { error!("runs-elsewhere") } else { why })
+        .map_err(|why| if why.is(Code::UnknownToHost) { error!(RunsElsewhere) } else { why })
 }
 
 pub async fn cancel(setup: &Setup, session: &Session) -> Result<()> {
@@ -50,7 +50,7 @@ pub async fn cancel(setup: &Setup, session: &Session) -> Result<()> {
 pub async fn pause(setup: &Setup, session: &Session, mode: Mode) -> Result<Option<Pause>> {
     check(session)?;
     if mode != Mode::Force {
-        return Err(error!("needs-plugin"));
+        return Err(error!(NeedsPlugin));
     }
     let (id, client) = (&session.id, connect(setup, session).await?);
     let mux = Mux::connect(&client).await?;

@@ -35,5 +35,5 @@ async fn carry_out(setup: &Setup, id: &str, mode: Mode) -> Result<State> {
             }
         }
     };
-    if state.pause.is_some() { Ok(state) } else { Err(error!("not-running")) }
+    if state.pause.is_some() { Ok(state) } else { Err(error!(NotRunning)) }
 }

@@ -50,9 +50,9 @@ impl Resumed {
 /// A held turn simply goes on. One that was stopped gets a prompt, in a host that is started if
 /// need be, and this returns once the model answers.
 pub async fn resume(setup: &Setup, id: &str, choice: Option<Choice>) -> Result<Resumed> {
-    let pause = state(setup, id).await?.pause.ok_or_else(|| error!("not-paused"))?;
+    let pause = state(setup, id).await?.pause.ok_or_else(|| error!(NotPaused))?;
     if pause.stage == Stage::Stopping {
-        return Err(error!("still-stopping"));
+        return Err(error!(StillStopping));
     }
     if pause.needs_choice() && choice.is_none() {
         return Ok(Resumed::Undecided(pause));
@@ -76,7 +76,7 @@ pub async fn resume(setup: &Setup, id: &str, choice: Option<Choice>) -> Result<R
 async fn lift(setup: &Setup, id: &str, choice: Option<Choice>) -> Result<()> {
     match gate::operate(setup, id, Verb::Lift { choice: choice.unwrap_or(Choice::Rerun) }).await? {
         Some(gate) if gate.was_paused => Ok(()),
-        _ => Err(error!("changed")),
+        _ => Err(error!(Changed)),
     }
 }
 

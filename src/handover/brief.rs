@@ -5,12 +5,13 @@ use std::{ops::ControlFlow, path::Path};
 use super::{
     estimate_tokens,
     facts::Facts,
+    heading::heading,
     packing::{self, Section, inline},
     sections::Teller,
 };
 use crate::{
     Error, Result,
-    session::{Session, Source, text},
+    session::{Session, text},
     state::config::LEAST_BUDGET,
     store::{
         self,
@@ -36,7 +37,7 @@ pub struct Brief {
 /// Reads the whole transcript, so it blocks for as long as `progress` shows.
 pub fn brief(session: &Session, budget: usize, progress: &Progress) -> Result<Brief> {
     if budget < LEAST_BUDGET {
-        return Err(error!("small-budget", budget = budget, least = LEAST_BUDGET));
+        return Err(error!(SmallBudget, budget = budget, least = LEAST_BUDGET));
     }
     let (budget, cwd) = (budget.min(GREATEST_BUDGET), session.directory().unwrap_or_default());
     let mut facts = Facts::new(cwd, (budget / 8).min(20_000));
@@ -47,7 +48,7 @@ pub fn brief(session: &Session, budget: usize, progress: &Progress) -> Result<Br
     read.map_err(Error::reading(&session.path))?;
     if facts.events == 0 && session.work.waiting.is_empty() && session.work.unseen.is_empty() {
         return Err(error!(
-            "nothing-to-hand-over",
+            NothingToHandOver,
             cause = session.cause().unwrap_or_else(|| say!("cause.empty"))
         ));
     }
@@ -61,8 +62,7 @@ pub fn brief(session: &Session, budget: usize, progress: &Progress) -> Result<Br
     let locale = session.locale();
     let sections = Teller { session, facts: &facts, masker: &masker, locale, budget }.sections();
 
-    let source = if session.source == Source::Codex { "Codex" } else { "DSH" };
-    let opening = say!("brief.opening", locale = locale, source = source);
+    let opening = heading(session.source, session.writes_chinese) + &say!("brief.opening", locale = locale);
     let closing = |shown: &[usize], room| closing(session, locale, &sections, shown, room);
     // The account of what is missing is longest when everything is.
     let reserved = estimate_tokens(&closing(&[], budget / 4));
@@ -71,7 +71,7 @@ pub fn brief(session: &Session, budget: usize, progress: &Progress) -> Result<Br
     let mut text = packed.iter().fold(opening, |text, section| text + &section.text);
     text += &closing(&shown, budget.saturating_sub(estimate_tokens(&text)));
 
-    let suffix = say!("brief.title", locale = locale, source = source);
+    let suffix = say!("brief.title", locale = locale, source = session.source.name());
     let name = text::line(&masker.safe(session.name().trim_end_matches(&suffix)));
     let mut fitted = (0..TITLE_BYTES).rev().map(|cells| text::fit(&name, cells).into_owned() + &suffix);
     let title = fitted.find(|title| title.len() <= TITLE_BYTES).unwrap_or_default();

@@ -5,10 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{dotenv, excerpt::clip};
-use crate::{
-    session::Entry,
-    store::codex::{INTERRUPTED, STILL_RUNNING},
-};
+use crate::session::{Entry, Special};
 
 /// Long enough to hold a private key whole, so that its pattern still finds it.
 pub const EACH_END: usize = 8 << 10;
@@ -122,7 +119,7 @@ impl Status {
         let is_killed = ["[killed by signal", "[timed out", "[Command timed out", "[shell killed"];
         match code {
             Some(code) => (Self::Exited(code), output),
-            None if [STILL_RUNNING, INTERRUPTED].contains(&last) => (Self::Unknown, output),
+            None if result.special == Some(Special::Unfinished) => (Self::Unknown, output),
             None if result.failed && CUT_OFF_IN_DSH.iter().any(|it| text.starts_with(it)) => {
                 (Self::Unknown, "")
             }

@@ -7,9 +7,10 @@ use super::{
     calls::{Call, EACH_END, Purpose, Status},
     dotenv,
     excerpt::clip,
-    requests::{Requests, is_brief},
+    heading::is_brief,
+    requests::Requests,
 };
-use crate::session::{Entry, Role, UnapprovedCall};
+use crate::session::{Entry, Role, Special, UnapprovedCall};
 
 const MOST_OPEN: usize = 200;
 const MOST_COMMANDS: usize = 40;
@@ -64,15 +65,14 @@ pub struct Facts {
     pub dotenv: dotenv::Values,
     most_recent: usize,
     recent_bytes: usize,
-    compacted: String,
+
     cwd: String,
 }
 
 impl Facts {
     /// `most_recent` is how many entries the brief could hold at the very most.
     pub fn new(cwd: &str, most_recent: usize) -> Self {
-        let compacted = say!("transcript.compacted", summary = "");
-        Self { most_recent, compacted, cwd: format!("{}/", cwd.trim_end_matches('/')), ..Self::default() }
+        Self { most_recent, cwd: format!("{}/", cwd.trim_end_matches('/')), ..Self::default() }
     }
 
     pub fn take(&mut self, entry: Entry) {
@@ -86,8 +86,11 @@ impl Facts {
             Role::User => self.requests.said(&entry.text),
             Role::Assistant => push_bounded(&mut self.replies, clip(&entry.text, EACH_END), 3),
             Role::Notice => {
-                let summary = entry.text.strip_prefix(&self.compacted).filter(|it| !it.trim().is_empty());
-                self.summary = summary.map(|summary| clip(summary, EACH_END)).or(self.summary.take());
+                if let Some(Special::Summary(summary)) = &entry.special
+                    && !summary.trim().is_empty()
+                {
+                    self.summary = Some(clip(summary, EACH_END));
+                }
             }
             Role::Undelivered => {
                 push_bounded(&mut self.undelivered, clip(&entry.text, EACH_END), MOST_UNDELIVERED)

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::{
     Result,
     host::Client,
-    session::{Damage, PlanMode, Sandbox, Session, Settings, Source},
+    session::{Damage, PlanMode, Sandbox, Session, Settings},
 };
 
 /// The most that a session which takes over from this one may be allowed.
@@ -22,7 +22,7 @@ pub fn ceiling(from: &Session) -> Settings {
         (Some(entered), Some(root)) => !Path::new(entered).starts_with(root),
         _ => false,
     };
-    if (has_lost_rows && from.source == Source::Dsh)
+    if (has_lost_rows && from.source.is_served_by_host())
         || (has_left_its_root && ceiling.sandbox != Some(Sandbox::DangerFullAccess))
     {
         ceiling.sandbox = Some(Sandbox::ReadOnly);
@@ -48,7 +48,7 @@ pub(super) async fn impose(client: &Client, id: &str, ceiling: &Settings) -> Res
     if let Some(wanted) = sandbox
         && now.sandbox != Some(wanted)
     {
-        return Err(error!("cannot-narrow", sandbox = wanted));
+        return Err(error!(CannotNarrow, sandbox = wanted));
     }
     Ok(Settings { effort: ceiling.effort.clone(), ..now })
 }

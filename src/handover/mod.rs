@@ -10,6 +10,7 @@ mod excerpt;
 mod facts;
 mod git;
 mod goal;
+mod heading;
 mod limits;
 mod packing;
 mod requests;

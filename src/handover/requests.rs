@@ -53,15 +53,6 @@ pub fn is_filler(text: &str) -> bool {
     FILLERS.iter().any(|filler| filler.eq_ignore_ascii_case(bare))
 }
 
-/// The first message of a session that itself took work over. Most of it is not the user's words.
-pub fn is_brief(text: &str) -> bool {
-    let opens_as = |locale: &str, source: &str| {
-        text.starts_with(say!("brief.opening", locale = locale, source = source).trim_end())
-    };
-    text.starts_with("# ")
-        && ["en", "zh"].into_iter().any(|locale| opens_as(locale, "Codex") || opens_as(locale, "DSH"))
-}
-
 impl Requests {
     /// Takes the goal, the rules and the last request of an earlier brief: its first blocks.
     pub fn inherit(&mut self, brief: &str) {

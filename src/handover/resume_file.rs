@@ -46,7 +46,7 @@ fn check_is_ours(path: &Path) -> Result<()> {
         platform::open_regular(path).and_then(|(file, _)| file.take(LARGEST).read_to_string(&mut text));
     match text.rfind(SEAL_OPENING).filter(|_| read.is_ok() && !path.is_symlink()) {
         Some(at) if text[at..].trim_end() == seal(&text[..at]) => Ok(()),
-        Some(_) => Err(error!("resume-edited", path = path.display())),
-        None => Err(error!("resume-foreign", path = path.display())),
+        Some(_) => Err(error!(ResumeEdited, path = path.display())),
+        None => Err(error!(ResumeForeign, path = path.display())),
     }
 }

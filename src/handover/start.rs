@@ -9,7 +9,7 @@ use crate::{
     Error, Result,
     host::{Catalog, Location},
     revive::{Batch, Event, Plan, Report, Update, holders},
-    session::{self, CURRENT_FORMAT, Ending, Model, Session, Source, Verdict},
+    session::{self, Ending, Format, Model, Session, Source, Verdict},
     state::journal::{Action, Record, Stage},
     store::dsh::workspaces::Workspaces,
     survey,
@@ -25,8 +25,8 @@ pub struct Target {
 pub(super) fn directory(session: &Session) -> Result<&str> {
     match session.directory() {
         Some(cwd) if Path::new(cwd).is_absolute() && Path::new(cwd).is_dir() => Ok(cwd),
-        Some(cwd) => Err(error!("handover-directory-gone", path = cwd, id = session.short_id())),
-        None => Err(error!("handover-no-directory", id = session.short_id())),
+        Some(cwd) => Err(error!(HandoverDirectoryGone, path = cwd, id = session.short_id())),
+        None => Err(error!(HandoverNoDirectory, id = session.short_id())),
     }
 }
 
@@ -38,10 +38,10 @@ pub fn obstacle(session: &Session) -> Option<Error> {
 /// Two agents must not be on the same work.
 pub fn check_idle(session: &Session) -> Result<()> {
     if session.verdict() == Verdict::Running {
-        return Err(error!("handover-running"));
+        return Err(error!(HandoverRunning));
     }
     match session.surviving_call() {
-        Some(survivor) => Err(error!("handover-survivor", survivor = survivor)),
+        Some(survivor) => Err(error!(HandoverSurvivor, survivor = survivor)),
         None => Ok(()),
     }
 }
@@ -65,11 +65,12 @@ pub async fn start(
     obstacle(from).map_or(Ok(()), Err)?;
     let holders = holders(&survey::dsh_sessions(&batch.setup).await);
     let connected = batch.stop_sending.run_until_cancelled(batch.connect(&holders)).await;
-    let client = connected.ok_or_else(|| error!("stopped"))??;
+    let client = connected.ok_or_else(|| error!(Stopped))??;
     // From another pid namespace its lock cannot be seen, so a running turn looks killed.
-    let may_run = from.source == Source::Dsh && matches!(from.ending, Ending::Open(_)) && !from.is_live();
+    let may_run =
+        from.source.is_served_by_host() && matches!(from.ending, Ending::Open(_)) && !from.is_live();
     if may_run && client.runs(&from.id).await? {
-        return Err(error!("handover-running"));
+        return Err(error!(HandoverRunning));
     }
     let Target { preset, model } = target.resolve(from, client.catalog().await?)?;
     let directory = directory(from)?;
@@ -91,7 +92,7 @@ pub async fn start(
         cwd: Some(directory.to_owned()),
         preset,
         settings,
-        format: CURRENT_FORMAT,
+        format: Format::WRITTEN_BY_DSH,
         took_over: Some(from.id.clone()),
         ..Session::default()
     };
@@ -117,18 +118,18 @@ impl Target {
     /// A choice that the host lacks is refused here, before there is a session to leave behind.
     fn resolve(&self, from: &Session, catalog: Catalog) -> Result<Self> {
         if let Some(preset) = self.preset.as_ref().filter(|it| !catalog.presets.contains(it)) {
-            return Err(error!("unknown-preset", preset = preset, known = catalog.presets.join(", ")));
+            return Err(error!(UnknownPreset, preset = preset, known = catalog.presets.join(", ")));
         }
         self.model.iter().try_for_each(|model| catalog.check_model(model))?;
         let its_preset = from.preset.clone().filter(|it| catalog.presets.contains(it));
         let model = match (&self.model, &from.model) {
             (Some(chosen), _) => chosen,
-            (None, Some(own)) if from.source == Source::Dsh && catalog.models.contains(own) => own,
+            (None, Some(own)) if from.source.is_served_by_host() && catalog.models.contains(own) => own,
             // Its user chose where the conversation goes, and the default model is somewhere else.
             (None, Some(own))
-                if from.source == Source::Dsh && own.provider != catalog.default_model.provider =>
+                if from.source.is_served_by_host() && own.provider != catalog.default_model.provider =>
             {
-                return Err(error!("handover-provider", model = own, default = catalog.default_model));
+                return Err(error!(HandoverProvider, model = own, default = catalog.default_model));
             }
             (None, _) => &catalog.default_model,
         };

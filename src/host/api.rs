@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Client;
 use crate::{
-    Result,
+    Code, Result,
     session::{Model, Settings},
     store::dsh::{row::Row, settings},
 };
@@ -48,7 +48,7 @@ impl Catalog {
             return Ok(());
         }
         let known: Vec<_> = self.models.iter().map(ToString::to_string).collect();
-        Err(error!("unknown-model", model = model, known = known.join(", ")))
+        Err(error!(UnknownModel, model = model, known = known.join(", ")))
     }
 }
 
@@ -122,7 +122,7 @@ impl Client {
         let said = reply["result"]["text"].as_str().unwrap_or_default();
         match reply["result"]["kind"].as_str() {
             Some("success") => Ok(said.to_owned()),
-            _ => Err(error!("command-failed", line = line, said = said)),
+            _ => Err(error!(CommandFailed, line = line, said = said)),
         }
     }
 
@@ -151,7 +151,7 @@ impl Client {
             Ok(reply) if reply.is_null() => Some(false),
             Ok(reply) if reply["kind"] == "migration-required" => None,
             Ok(_) => Some(true),
-            Err(why) if why.is("refused") || why.is("log-refused") => Some(false),
+            Err(why) if why.is(Code::Refused) || why.is(Code::LogRefused) => Some(false),
             Err(_) => None,
         }
     }
@@ -230,9 +230,8 @@ impl Client {
     pub async fn default_model(&self) -> Result<(Value, Value)> {
         let described: Value = self.call("settings/describe", json!({})).await?;
         let mut sections = described["namespaces"].as_array().into_iter().flatten();
-        let section = sections
-            .find(|section| section["ns"] == DEFAULT_MODEL)
-            .ok_or_else(|| error!("no-default-model"))?;
+        let section =
+            sections.find(|section| section["ns"] == DEFAULT_MODEL).ok_or_else(|| error!(NoDefaultModel))?;
         Ok((section["value"].clone(), section["user"].clone()))
     }
 

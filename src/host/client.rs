@@ -8,7 +8,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 
 use super::{Login, refusal::Refusal};
-use crate::{Error, Result};
+use crate::{Code, Error, Result};
 
 /// A call that restores a very long session can take this long.
 const CALL_TIMEOUT: Duration = Duration::from_secs(180);
@@ -39,9 +39,9 @@ fn address_of(url: &Url) -> String {
 
 fn lost(url: &Url, cause: &reqwest::Error) -> Error {
     if cause.is_timeout() {
-        return Error::new(super::LOST, error!("host-silent", address = address_of(url)).message);
+        return Error::new(Code::HostLost, error!(HostSilent, address = address_of(url)).message);
     }
-    error!("host-lost", address = address_of(url))
+    error!(HostLost, address = address_of(url))
 }
 
 /// Whether a DSH that wants a login answers on this port of ours.
@@ -63,9 +63,9 @@ impl Client {
         match set_cookie.and_then(|value| value.split(';').next()).filter(|it| it.starts_with("dsh-auth")) {
             Some(cookie) => Ok(Self { http, login: Login::new(&url, cookie) }),
             None if reply.status() == StatusCode::UNAUTHORIZED => {
-                Err(error!("login-refused", address = address_of(&url)))
+                Err(error!(LoginRefused, address = address_of(&url)))
             }
-            None => Err(error!("not-dsh", address = address_of(&url))),
+            None => Err(error!(NotDsh, address = address_of(&url))),
         }
     }
 
@@ -74,7 +74,7 @@ impl Client {
         let client = Self { http: http(), login };
         let greeting =
             tokio::time::timeout(GREETING_TIMEOUT, client.call::<Value>("agentPresets/list", json!({})));
-        greeting.await.map_err(|_| error!("host-silent", address = client.address()))??;
+        greeting.await.map_err(|_| error!(HostSilent, address = client.address()))??;
         Ok(client)
     }
 
@@ -87,11 +87,11 @@ impl Client {
     }
 
     pub fn lost(&self) -> Error {
-        error!("host-lost", address = self.address())
+        error!(HostLost, address = self.address())
     }
 
     pub(super) fn nonsense(&self) -> Error {
-        error!("not-dsh", address = self.address())
+        error!(NotDsh, address = self.address())
     }
 
     pub async fn call<T: DeserializeOwned>(&self, method: &str, args: Value) -> Result<T> {
@@ -110,7 +110,7 @@ impl Client {
         let (status, body) = self.post(method, &envelope, CALL_TIMEOUT).await?;
         tracing::debug!(method, %status, bytes = body.len(), "called the host");
         if status == StatusCode::NOT_FOUND {
-            return Err(error!("host-too-old", method = method));
+            return Err(error!(HostTooOld, method = method));
         }
         let Reply { result } = serde_json::from_slice(&body).map_err(|_| self.nonsense())?;
         match result.error {
@@ -127,7 +127,7 @@ impl Client {
         let request = request.header(header::COOKIE, self.login.cookie.expose_secret());
         let mut reply = request.send().await.map_err(|cause| lost(origin, &cause))?;
         if matches!(reply.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
-            return Err(error!("login-refused", address = self.address()));
+            return Err(error!(LoginRefused, address = self.address()));
         }
         let mut bytes = Vec::new();
         while let Some(chunk) = reply.chunk().await.map_err(|cause| lost(origin, &cause))? {

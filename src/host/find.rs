@@ -10,10 +10,9 @@ use std::{
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
-use super::{Client, LOST, Login, client::asks_for_login, own};
+use super::{Client, Login, client::asks_for_login, own};
 use crate::{
-    Result, platform,
-    session::CURRENT_FORMAT,
+    Code, Result, platform,
     state::{Setup, files},
     store::dsh::{layout, processes},
 };
@@ -34,9 +33,9 @@ impl Found {
     pub fn required(self) -> Result<Client> {
         match self {
             Self::Host(client) => Ok(client),
-            Self::NeedsLogin(Some(address)) => Err(error!("needs-login", place = address)),
-            Self::NeedsLogin(None) => Err(error!("needs-login", place = say!("host.this-home"))),
-            Self::Nothing => Err(error!("no-host")),
+            Self::NeedsLogin(Some(address)) => Err(error!(NeedsLogin, place = address)),
+            Self::NeedsLogin(None) => Err(error!(NeedsLogin, place = say!("host.this-home"))),
+            Self::Nothing => Err(error!(NoHost)),
         }
     }
 }
@@ -58,10 +57,10 @@ pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
             }
             Ok(client) => return serving_this_home(setup, client).await.map(Found::Host),
             // The token died with its process, but a saved cookie may still be good.
-            Err(error) if error.is("login-refused") => {
+            Err(error) if error.is(Code::LoginRefused) => {
                 refused_on = Some(Login::parse_url(url.expose_secret())?.authority().to_owned());
             }
-            Err(error) if error.is(LOST) => {}
+            Err(error) if error.is(Code::HostLost) => {}
             Err(error) => return Err(error),
         }
     }
@@ -74,7 +73,7 @@ pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
         match Client::resume(login).await {
             Ok(client) => return Ok(Found::Host(client)),
             // A host that has hung is still there, and neither a login nor a rival would help.
-            Err(error) if error.is("host-silent") => return Err(error),
+            Err(error) if error.is(Code::HostSilent) => return Err(error),
             Err(_) => {}
         }
     }
@@ -160,7 +159,7 @@ pub fn discovered(setup: &Setup) -> Vec<Discovery> {
 async fn serving_this_home(setup: &Setup, client: Client) -> Result<Client> {
     let root = setup.homes.sessions.clone();
     let mut logs = crate::off_thread(move || layout::discover(&root).0).await;
-    logs.retain(|log| log.format <= CURRENT_FORMAT && log.stamp.size > 0);
+    logs.retain(|log| !log.format.is_too_new() && log.stamp.size > 0);
     logs.sort_by_key(|log| log.stamp.size);
     // DSH hides a damaged log, and those are often the smallest, so the sample is spread out.
     let sample = logs.iter().take(2).chain(logs.iter().skip(2).step_by(logs.len() / 4 + 1));
@@ -168,12 +167,12 @@ async fn serving_this_home(setup: &Setup, client: Client) -> Result<Client> {
     for log in sample {
         match client.knows(&log.id()).await {
             Ok(false) => unknown = true,
-            Err(error) if error.is("host-broken") || error.is(LOST) => return Err(error),
+            Err(error) if error.is(Code::HostBroken) || error.is(Code::HostLost) => return Err(error),
             _ => return Ok(client),
         }
     }
     if unknown {
-        return Err(error!("other-home", address = client.address(), home = setup.homes.dsh.display()));
+        return Err(error!(OtherHome, address = client.address(), home = setup.homes.dsh.display()));
     }
     Ok(client)
 }

@@ -32,12 +32,12 @@ impl Login {
     /// Takes a launch URL as people paste it, with or without the words that DSH prints around it.
     pub fn parse_url(pasted: &str) -> Result<Url> {
         if pasted.contains("https://") {
-            return Err(error!("url-tls"));
+            return Err(error!(UrlTls));
         }
         let from_scheme = pasted.find("http://").map(|at| &pasted[at..]);
         let word = from_scheme.and_then(|rest| rest.split([' ', '\n', '\r', '\t', '"', '\'']).next());
         let url = word.and_then(|word| Url::parse(word).ok());
-        url.filter(|url| url.query_pairs().any(|(name, _)| name == "token")).ok_or_else(|| error!("bad-url"))
+        url.filter(|url| url.query_pairs().any(|(name, _)| name == "token")).ok_or_else(|| error!(BadUrl))
     }
 
     pub fn new(launch_url: &Url, cookie: &str) -> Self {
@@ -74,5 +74,5 @@ pub async fn open_in_browser(setup: &Setup, login: &Login) -> Result<()> {
     let page = setup.state_file("open.html");
     let escaped = target.replace('&', "&amp;").replace('"', "&quot;");
     files::write(&page, format!(r#"<meta http-equiv="refresh" content="0;url={escaped}">"#).as_bytes())?;
-    open::that_detached(&page).map_err(|cause| error!("no-browser", cause = cause, page = page.display()))
+    open::that_detached(&page).map_err(|cause| error!(NoBrowser, cause = cause, page = page.display()))
 }

@@ -16,6 +16,3 @@ pub use client::Client;
 pub use find::{Discovery, Found, connect, discovered, discovery_folder, find, find_or_start, next_look};
 pub use login::{Login, open_in_browser};
 pub use mux::{Mux, Stream};
-
-/// The code of every failure to reach the host. The call may or may not have arrived.
-pub const LOST: &str = "host-lost";

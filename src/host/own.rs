@@ -119,16 +119,12 @@ pub async fn start(setup: &Setup) -> Result<Client> {
             return Ok(client);
         }
         if Instant::now() > deadline {
-            return Err(error!("host-slow", path = path.display()));
+            return Err(error!(HostSlow, path = path.display()));
         }
         sleep(POLL).await;
     }
     let output = fs::read(&path).unwrap_or_default();
-    Err(error!(
-        "host-exited",
-        said = text::brief(&String::from_utf8_lossy(&output), 400),
-        path = path.display()
-    ))
+    Err(error!(HostExited, said = text::brief(&String::from_utf8_lossy(&output), 400), path = path.display()))
 }
 
 fn open_private(path: &Path) -> Result<File> {
@@ -161,7 +157,7 @@ fn profile_arguments(setup: &Setup) -> Result<Vec<String>> {
 fn launch(setup: &Setup) -> Result<()> {
     let port = setup.config.port;
     if TcpListener::bind(("127.0.0.1", port)).is_err() {
-        return Err(error!("port-busy", port = port));
+        return Err(error!(PortBusy, port = port));
     }
     let (program, arguments) = match setup.config.host_command.split_first() {
         Some((program, arguments)) => (setup.program(Path::new(program))?, arguments.to_vec()),
@@ -180,8 +176,7 @@ fn launch(setup: &Setup) -> Result<()> {
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
         platform::spawn_detached(command)
     };
-    let mut child =
-        spawn().map_err(|cause| error!("cannot-run", program = program.display(), cause = cause))?;
+    let mut child = spawn().map_err(|cause| error!(CannotRun, program = program.display(), cause = cause))?;
     let pid = child.id();
     std::thread::spawn(move || child.wait());
     files::write_json(&pid_file(setup), &pid)
@@ -200,7 +195,7 @@ pub async fn stop(setup: &Setup, sessions: &[Session], force: bool) -> Result<bo
     let at_work: Vec<&Session> = loaded.iter().copied().filter(|session| session.is_at_work()).collect();
     if !at_work.is_empty() && !force {
         let names: Vec<_> = at_work.iter().take(3).map(|session| work_of(session)).collect();
-        return Err(error!("host-busy", n = at_work.len(), work = names.join("; ")));
+        return Err(error!(HostBusy, n = at_work.len(), work = names.join("; ")));
     }
     for session in &loaded {
         let is_cut_off = |it: &&Session| it.id == session.id || it.parent.as_ref() == Some(&session.id);
@@ -218,7 +213,7 @@ pub async fn stop(setup: &Setup, sessions: &[Session], force: bool) -> Result<bo
         }
     }
     kill(pid);
-    if has_gone(setup).await { Ok(true) } else { Err(error!("host-lingers", pid = pid)) }
+    if has_gone(setup).await { Ok(true) } else { Err(error!(HostLingers, pid = pid)) }
 }
 
 /// A session's name, with the jobs that it has running.

@@ -98,7 +98,7 @@ pub(super) fn choose(setup: &Setup) -> Result<String> {
     let choices = startable(setup);
     if let Some(name) = &setup.config.profile {
         if !choices.contains(name) {
-            return Err(error!("unknown-profile", name = name, known = choices.join(", ")));
+            return Err(error!(UnknownProfile, name = name, known = choices.join(", ")));
         }
         return Ok(name.clone());
     }
@@ -116,7 +116,7 @@ pub(super) fn choose(setup: &Setup) -> Result<String> {
         return Ok(last.name);
     }
     let names: Vec<_> = used.iter().map(|profile| profile.name.as_str()).collect();
-    Err(error!("which-profile", used = names.join(", "), known = choices.join(", ")))
+    Err(error!(WhichProfile, used = names.join(", "), known = choices.join(", ")))
 }
 
 pub(super) fn remember(setup: &Setup, name: &str) -> Result<()> {

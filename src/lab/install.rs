@@ -60,5 +60,5 @@ pub(super) fn run(command: &mut Command) -> Result<()> {
         Ok(output) => String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned(),
         Err(cause) => cause.to_string(),
     };
-    Err(error!("lab-install", program = program, said = text::brief(&said, 600)))
+    Err(error!(LabInstall, program = program, said = text::brief(&said, 600)))
 }

@@ -209,7 +209,7 @@ pub fn wait_until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> Result
     loop {
         match probe() {
             Some(found) => return Ok(found),
-            None if Instant::now() > deadline => return Err(error!("lab-timeout", what = what)),
+            None if Instant::now() > deadline => return Err(error!(LabTimeout, what = what)),
             None => std::thread::sleep(Duration::from_millis(40)),
         }
     }

@@ -32,7 +32,7 @@ pub async fn install(setup: &Setup) -> Result<Status> {
     let _lock = lock(setup)?;
     let before = status(setup)?;
     if before.installed == Installed::ByDsh {
-        return Err(error!("plugin-by-dsh"));
+        return Err(error!(PluginByDsh));
     }
     let sessions = survey::dsh_sessions(setup).await;
     let host_is_up = !matches!(host::find(setup, &holders(&sessions)).await, Ok(Found::Nothing) | Err(_));
@@ -41,7 +41,7 @@ pub async fn install(setup: &Setup) -> Result<Status> {
         _ => replace(setup, &sessions).await?,
     }
     if host_is_up && !comes_true(|| status(setup).is_ok_and(|now| !now.loaded_in.is_empty())).await {
-        return Err(error!("plugin-not-loaded", path = setup.homes.dsh.display()));
+        return Err(error!(PluginNotLoaded, path = setup.homes.dsh.display()));
     }
     status(setup)
 }
@@ -68,7 +68,7 @@ async fn replace(setup: &Setup, sessions: &[Session]) -> Result<()> {
 
 pub async fn remove(setup: &Setup) -> Result<Status> {
     if status(setup)?.installed == Installed::ByDsh {
-        return Err(error!("plugin-by-dsh"));
+        return Err(error!(PluginByDsh));
     }
     if !our_folder(setup).exists() && patch(setup)?.folder()?.is_none() {
         return status(setup);
@@ -88,7 +88,7 @@ pub async fn remove(setup: &Setup) -> Result<Status> {
     let is_unloaded = comes_true(|| host::discovered(setup).is_empty()).await;
     delete_copies(setup, |_| true)?;
     if !is_unloaded {
-        return Err(error!("plugin-lingers"));
+        return Err(error!(PluginLingers));
     }
     // Killed hosts leave their files.
     let _ = fs::remove_dir_all(host::discovery_folder(setup));
@@ -101,17 +101,14 @@ fn check_unloadable(setup: &Setup, sessions: &[Session]) -> Result<()> {
     let is_landing = |session: &&Session| {
         session.paused && control::paused(setup, session).is_some_and(|pause| pause.stage == Stage::Pausing)
     };
-    sessions
-        .iter()
-        .find(is_landing)
-        .map_or(Ok(()), |session| Err(error!("plugin-in-use", name = session.name())))
+    sessions.iter().find(is_landing).map_or(Ok(()), |session| Err(error!(PluginInUse, name = session.name())))
 }
 
 fn lock(setup: &Setup) -> Result<File> {
     let folder = our_folder(setup);
     let opened = files::create_parent(&host::discovery_folder(setup)).and_then(File::open);
     let file = opened.map_err(Error::writing(&folder))?;
-    file.try_lock().map(|()| file).map_err(|_| error!("plugin-busy"))
+    file.try_lock().map(|()| file).map_err(|_| error!(PluginBusy))
 }
 
 fn delete_copies(setup: &Setup, unwanted: impl Fn(&Path) -> bool) -> Result<()> {

@@ -52,7 +52,7 @@ impl Patch {
         match (find("# dsh-revive: begin"), find(END)) {
             (Some(begin), Some(end)) if begin < end => Ok(Some(begin..end + 1)),
             (None, None) if !has_row => Ok(None),
-            _ => Err(error!("patch-edited", path = self.path.display())),
+            _ => Err(error!(PatchEdited, path = self.path.display())),
         }
     }
 
@@ -85,7 +85,7 @@ impl Patch {
                 named = true;
             }
         }
-        if named { Ok(()) } else { Err(error!("patch-edited", path = self.path.display())) }
+        if named { Ok(()) } else { Err(error!(PatchEdited, path = self.path.display())) }
     }
 
     /// It goes before the user's entries, so that those can set its options or disable it.
@@ -99,7 +99,7 @@ impl Patch {
                 self.lines[content[0]].insert_str(0, PARKED);
                 indent = "";
             }
-            _ => return Err(error!("patch-shape", path = self.path.display())),
+            _ => return Err(error!(PatchShape, path = self.path.display())),
         }
         // A comment that stands right above an entry belongs to it.
         let mut at = content.first().copied().unwrap_or(self.lines.len());

@@ -55,7 +55,7 @@ pub fn relay() -> Result<()> {
     std::thread::scope(|scope| {
         let served = io::stdin().lock().lines().try_for_each(|line| {
             let Order { n, job } =
-                serde_json::from_str(&line?).map_err(|cause| error!("bad-request", cause = cause))?;
+                serde_json::from_str(&line?).map_err(|cause| error!(BadRequest, cause = cause))?;
             let Some(Job { program, language, request }) = job else {
                 running.end(|other| other == n);
                 return Ok(());

@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::Doctor;
 use crate::{
-    Error, Result,
+    Code, Error, Result,
     host::{self, Found},
-    session::{CURRENT_FORMAT, Session, Source, text},
+    session::{Format, Session, Source, text},
     state::{Config, Dirs, Overrides, Setup},
     survey,
 };
@@ -71,7 +71,9 @@ impl Doctor {
                 (Status::Note, why.message.clone())
             }
             (Err(why), _) => (Status::Fault, why.message.clone()),
-            (Ok(version), Some(CURRENT_FORMAT)) => (Status::Ok, say!("checkup.dsh", version = version)),
+            (Ok(version), Some(Format::WRITTEN_BY_DSH)) => {
+                (Status::Ok, say!("checkup.dsh", version = version))
+            }
             (Ok(version), Some(_)) => (Status::Fault, say!("checkup.dsh-old", version = version)),
             (Ok(version), None) => (Status::Note, say!("checkup.dsh-untried", version = version)),
         };
@@ -84,10 +86,10 @@ impl Doctor {
             found => found.and_then(Found::required),
         };
         match client {
-            Err(why) if why.is("needs-login") => Finding::new("login", Status::Note, why.message),
+            Err(why) if why.is(Code::NeedsLogin) => Finding::new("login", Status::Note, why.message),
             Err(why) => Finding::of("host", Err(why)),
             Ok(client) => match client.knows("no-such-session").await {
-                Err(why) if why.is("host-broken") => {
+                Err(why) if why.is(Code::HostBroken) => {
                     Finding::new("host", Status::Fault, say!("checkup.host-broken"))
                 }
                 _ => Finding::new("host", Status::Ok, say!("checkup.host", address = client.address())),

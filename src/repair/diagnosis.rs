@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Fault, placement::Placement};
+use super::{Fault, examine::Obstacle, placement::Placement};
 use crate::session::{Session, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -25,15 +25,39 @@ pub enum Remedy {
     NotNeeded,
 }
 
-/// It is also the plan that a repair carries out. All its text is safe to print.
+/// Why no repair helps, or why a repair alone will not bring the session back.
+#[derive(Clone, Debug)]
+pub struct Reason {
+    pub kind: ReasonKind,
+    pub words: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ReasonKind {
+    TooNew,
+    NewerBeside,
+    DshTooOld,
+    CannotMigrate,
+    Unmigratable,
+    OutOfReach,
+    NeedsHost,
+    Obstacle(Obstacle),
+}
+
+impl ReasonKind {
+    pub(super) fn saying(self, words: String) -> Reason {
+        Reason { kind: self, words: text::safe(&words) }
+    }
+}
+
+/// What is wrong with one session's log. It is also the plan that a repair carries out. All its text is safe to print.
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
     pub session: Session,
     /// Empty for a log that is merely too new, too old or out of reach.
     pub faults: Vec<Fault>,
     pub remedy: Remedy,
-    /// Why no repair helps, or why a repair alone will not bring the session back.
-    pub reason: Option<String>,
+    pub reason: Option<Reason>,
     /// Why it is not certain that DSH refuses the log. Such a log is repaired only by name.
     pub doubt: Option<String>,
     /// What a repair would keep, lose and infer.
@@ -47,12 +71,12 @@ pub struct Diagnosis {
 
 impl Diagnosis {
     /// One with no fault and no repair.
-    pub(super) fn of(session: &Session, remedy: Remedy, reason: Option<String>) -> Self {
+    pub(super) fn of(session: &Session, remedy: Remedy, reason: Option<Reason>) -> Self {
         Self {
             session: session.clone(),
             faults: Vec::new(),
             remedy,
-            reason: reason.map(|reason| text::safe(&reason)),
+            reason,
             doubt: None,
             kept: None,
             lost: Vec::new(),
@@ -70,6 +94,10 @@ impl Diagnosis {
             || (self.doubt.is_some() && shown.doubt.is_none())
             || self.lost.iter().any(|loss| !shown.lost.contains(loss))
             || self.inferred.iter().any(|guess| !shown.inferred.contains(guess))
+    }
+
+    pub fn reason_in_words(&self) -> Option<&str> {
+        self.reason.as_ref().map(|reason| &*reason.words)
     }
 
     pub fn is_repairable(&self, set_aside_newer: bool) -> bool {
@@ -118,7 +146,7 @@ impl Diagnosis {
             lines.push(if self.breaks_host() { say!("repair.breaks-host") } else { say!("repair.alone") });
         }
         lines.extend(self.doubt.clone());
-        lines.extend(self.reason.clone());
+        lines.extend(self.reason_in_words().map(str::to_owned));
         if let Some(kept) = &self.kept {
             lines.push(say!("repair.keeps", what = kept));
             lines.extend(self.lost.is_empty().then(|| say!("repair.loses-nothing")));
@@ -134,7 +162,7 @@ impl Diagnosis {
         json!({
             "id": self.session.id, "title": self.session.title, "path": self.session.path.to_string_lossy(),
             "faults": self.faults.iter().map(fault).collect::<Vec<_>>(),
-            "remedy": self.remedy, "reason": self.reason, "doubt": self.doubt, "command": self.command(),
+            "remedy": self.remedy, "reason": self.reason_in_words(), "doubt": self.doubt, "command": self.command(),
             "breaks_host": self.breaks_host(), "needs_restart": self.needs_restart(),
             "needs_handover": self.needs_handover(),
             "kept": self.kept, "lost": self.lost, "inferred": self.inferred,

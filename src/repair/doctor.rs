@@ -8,12 +8,12 @@ use std::{
 };
 
 use super::{
-    Diagnosis, FaultKind, Remedy, examine::Obstacle, header, installed::Installed, placement::Placement,
-    salvage::Meter,
+    Diagnosis, FaultKind, Reason, ReasonKind, Remedy, examine::Obstacle, header, installed::Installed,
+    placement::Placement, salvage::Meter,
 };
 use crate::{
     Result,
-    session::{CURRENT_FORMAT, Damage, Session},
+    session::{Damage, Session},
     state::Setup,
     store::{
         dsh::{layout, row::Header},
@@ -38,7 +38,7 @@ impl Doctor {
     pub async fn new(setup: &Setup) -> Self {
         let root = setup.homes.sessions.clone();
         let logs = crate::off_thread(move || layout::discover(&root).0).await;
-        let installed = Installed::find(setup, logs.iter().any(|log| log.format < CURRENT_FORMAT)).await;
+        let installed = Installed::find(setup, logs.iter().any(|log| log.format.needs_migration())).await;
         let mut namesakes = HashMap::<_, Vec<_>>::new();
         logs.iter().for_each(|log| namesakes.entry(log.id()).or_default().push(log.path.clone()));
         namesakes.retain(|_, paths| paths.len() > 1);
@@ -70,16 +70,23 @@ impl Doctor {
 
     fn examine(&self, session: &Session, progress: &Progress) -> Result<Diagnosis> {
         let directory = session.path.parent().unwrap_or(&session.path);
-        let without_repair = |remedy, reason: String| Diagnosis::of(session, remedy, Some(reason));
-        let too_new = |format| without_repair(Remedy::Upgrade, say!("reason.too-new", format = format));
-        let out_of_reach =
-            |damage: Damage| without_repair(Remedy::Nothing, say!("reason.out-of-reach", damage = damage));
+        let without_repair = |remedy, reason: Reason| Diagnosis::of(session, remedy, Some(reason));
+        let too_new = |format| {
+            without_repair(
+                Remedy::Upgrade,
+                ReasonKind::TooNew.saying(say!("reason.too-new", format = format)),
+            )
+        };
+        let out_of_reach = |damage: Damage| {
+            let words = say!("reason.out-of-reach", damage = damage);
+            without_repair(Remedy::Nothing, ReasonKind::OutOfReach.saying(words))
+        };
         let meter = Meter { progress, pass: 0, passes: if session.damage.is_some() { 2 } else { 1 } };
         let mut placement = match Placement::of(&self.setup.homes, directory, self.encoding, meter) {
             Ok(Some(placement)) => placement,
             Ok(None) => return Ok(too_new(session.format)),
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {
-                return Err(error!("repair-cancelled"));
+                return Err(error!(RepairCancelled));
             }
             Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => {
                 return Ok(out_of_reach(Damage::TooLarge));
@@ -91,7 +98,7 @@ impl Doctor {
             placement.best.obstacle = Some(Obstacle::TwoProjects);
         }
         let (best, format) = (&placement.best, placement.best.header.version);
-        if format > CURRENT_FORMAT {
+        if format.is_too_new() {
             return Ok(too_new(format));
         }
         let faults = best.findings.faults();
@@ -101,17 +108,20 @@ impl Doctor {
                 _ => Remedy::HandOver,
             };
             let mut reason = say!(format!("reason.{obstacle}"));
-            reason.extend(
-                faults
-                    .iter()
-                    .any(|it| it.kind.breaks_host())
-                    .then(|| say!("reason.move-out", path = directory.display())),
-            );
-            return Ok(Diagnosis { faults, ..without_repair(remedy, reason) });
+            if faults.iter().any(|fault| fault.kind.breaks_host()) {
+                reason += &say!("reason.move-out", path = directory.display());
+            }
+            return Ok(Diagnosis {
+                faults,
+                ..without_repair(remedy, ReasonKind::Obstacle(obstacle).saying(reason))
+            });
         }
         let stranded = self.installed.cannot_migrate(format, best.findings.unmigratable.as_deref());
         let (remedy, reason) = match (placement.newer_format(), self.installed.lacks(format)) {
-            (Some(newer), _) => (Remedy::SetAsideNewer, Some(say!("reason.newer-beside", format = newer))),
+            (Some(newer), _) => {
+                let words = say!("reason.newer-beside", format = newer);
+                (Remedy::SetAsideNewer, Some(ReasonKind::NewerBeside.saying(words)))
+            }
             _ if !faults.is_empty() => (Remedy::Repair, stranded),
             (_, Some(reason)) => return Ok(without_repair(Remedy::Upgrade, reason)),
             _ => {

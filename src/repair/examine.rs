@@ -18,7 +18,7 @@ use super::{
     survey::{Scanned, Survey, survey},
 };
 use crate::{
-    session::{CURRENT_FORMAT, Session},
+    session::{Format, Session},
     store::{
         dsh::row::Header,
         frames::{self, Encoding},
@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// Why a log cannot be mended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Obstacle {
     NoRows,
@@ -58,7 +58,7 @@ pub struct Examined {
 }
 
 /// Reads a sound log once, and a damaged one twice. `home` is DSH's, for clues to a lost header.
-pub fn examine(home: &Path, mut source: Source, version: u32, meter: Meter<'_>) -> io::Result<Examined> {
+pub fn examine(home: &Path, mut source: Source, version: Format, meter: Meter<'_>) -> io::Result<Examined> {
     let mut found = survey(&source, meter)?;
     if found.lines == 0 && source.encoding == Encoding::Zstd {
         // Plain rows under the compressed name, behind a start that does not give them away.
@@ -104,7 +104,7 @@ pub fn examine(home: &Path, mut source: Source, version: u32, meter: Meter<'_>) 
         schedule: schedule.unwrap_or_default(),
         hindsight,
     };
-    if obstacle.is_none() && examined.header.version <= CURRENT_FORMAT {
+    if obstacle.is_none() && !examined.header.version.is_too_new() {
         let needs_nothing = examined.findings.is_sound() && is_seeded == clues.has_seed_marker;
         let rehearsed = if needs_nothing { found.sound } else { None };
         if rehearsed.is_none() {

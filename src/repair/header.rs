@@ -11,7 +11,7 @@ use super::{
     salvage::Source,
 };
 use crate::{
-    session::Millis,
+    session::{Format, Millis},
     state::files,
     store::{
         dsh::{
@@ -83,8 +83,8 @@ impl Clues {
 /// The header as DSH would accept it.
 pub fn mend(line: &str, clues: &Clues, findings: &mut Findings) -> Option<String> {
     let mut header = Object::parse(line)?;
-    let version = header.number("version")?;
-    let seed_key = if version < 2 { "seedLength" } else { "isSeeded" };
+    let format: Format = header.get("version")?;
+    let seed_key = if format.has_seed_marker() { "isSeeded" } else { "seedLength" };
     let known = "type version id createdAt cwd parentSession origin delegationDepth agentPreset";
     let is_known = |key: &str| key == seed_key || known.split(' ').any(|it| it == key);
     let mut wrong: Vec<_> = header.keys().filter(|key| !is_known(key)).map(str::to_owned).collect();
@@ -97,7 +97,7 @@ pub fn mend(line: &str, clues: &Clues, findings: &mut Findings) -> Option<String
         }
     }
     let is_seeded = header.get("isSeeded") == Some(true) || clues.has_seed_marker;
-    if version >= 2 && header.set("isSeeded", is_seeded) {
+    if format.has_seed_marker() && header.set("isSeeded", is_seeded) {
         wrong.push("isSeeded".to_owned());
     }
     if wrong.is_empty() {
@@ -116,7 +116,7 @@ pub fn projection_cache(home: &Path, id: &str) -> std::path::PathBuf {
 pub fn cached_settings(home: &Path, header: &Header) -> Option<Summary> {
     let cached: Value = files::read_json(&projection_cache(home, &header.id))?;
     let identity = &cached["record"]["identity"];
-    if identity["createdAt"].as_i64() != header.created_at || identity["formatVersion"] != header.version {
+    if identity["createdAt"].as_i64() != header.created_at || identity["formatVersion"] != header.version.0 {
         return None;
     }
     Summary::read(&cached["record"])
@@ -142,7 +142,7 @@ fn only_directory_named(project: &str) -> Option<String> {
 pub fn rebuild(
     home: &Path,
     log: &Path,
-    version: u32,
+    version: Format,
     clues: &Clues,
     findings: &mut Findings,
 ) -> Option<String> {
@@ -172,7 +172,7 @@ pub fn rebuild(
         ("createdAt", json!(older.created_at.or(clues.first_time).unwrap_or(0).max(0))),
         ("cwd", json!(cwd)),
         ("parentSession", json!(older.parent_session.or(clues.parent.clone()))),
-        ("isSeeded", json!((version >= 2).then_some(is_seeded))),
+        ("isSeeded", json!(version.has_seed_marker().then_some(is_seeded))),
         ("origin", json!(clues.is_subagent.then_some("subagent"))),
         ("delegationDepth", json!(u8::from(clues.is_subagent))),
         ("agentPreset", json!(preset)),

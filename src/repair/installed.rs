@@ -4,10 +4,13 @@ use std::{process::Stdio, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::scratch::{self, Scratch};
+use super::{
+    Reason, ReasonKind,
+    scratch::{self, Scratch},
+};
 use crate::{
     Error, Result,
-    session::{CURRENT_FORMAT, text},
+    session::{Format, text},
     state::{Setup, files},
 };
 
@@ -31,7 +34,7 @@ impl Installed {
     pub async fn find(setup: &Setup, try_migration: bool) -> Self {
         let mut installed = Self { version: version(setup).await, migrates: None };
         if try_migration
-            && installed.format() == Some(CURRENT_FORMAT)
+            && installed.format() == Some(Format::WRITTEN_BY_DSH)
             && let (Ok(version), Ok(program)) = (&installed.version, setup.dsh())
         {
             let program = program.canonicalize().unwrap_or(program);
@@ -41,12 +44,12 @@ impl Installed {
     }
 
     /// The format that it writes, for the releases of which that is known.
-    pub fn format(&self) -> Option<u32> {
+    pub fn format(&self) -> Option<Format> {
         let mut numbers = self.version.as_ref().ok()?.split(['.', '-']).map(|it| it.parse::<u32>().ok());
         match [numbers.next()??, numbers.next()??, numbers.next()??] {
-            [0, 1, ..=2] => Some(0),
-            [0, 1, 5] => Some(3),
-            [0, 2, _] => Some(CURRENT_FORMAT),
+            [0, 1, ..=2] => Some(Format(0)),
+            [0, 1, 5] => Some(Format(3)),
+            [0, 2, _] => Some(Format(4)),
             _ => None,
         }
     }
@@ -55,7 +58,7 @@ impl Installed {
     pub fn cannot_check(&self) -> Option<String> {
         match &self.version {
             Err(why) => Some(why.message.clone()),
-            Ok(version) if self.format().is_some_and(|format| format < CURRENT_FORMAT) => {
+            Ok(version) if self.format().is_some_and(Format::needs_migration) => {
                 Some(say!("check.too-old", version = version))
             }
             Ok(_) => None,
@@ -63,17 +66,24 @@ impl Installed {
     }
 
     /// Why it is too old for a log of this format.
-    pub fn lacks(&self, format: u32) -> Option<String> {
-        let version = self.version.as_ref().ok().filter(|_| self.format().is_some_and(|own| own < format))?;
-        Some(say!("reason.dsh-too-old", format = format, version = version))
+    pub fn lacks(&self, format: Format) -> Option<Reason> {
+        if self.format()? >= format {
+            return None;
+        }
+        let words = say!("reason.dsh-too-old", format = format, version = self.version.as_ref().ok()?);
+        Some(ReasonKind::DshTooOld.saying(words))
     }
 
     /// Why it cannot resume a log of this older format. `refused` is a shape that no migration takes.
-    pub fn cannot_migrate(&self, format: u32, refused: Option<&str>) -> Option<String> {
-        match refused {
-            _ if format >= self.format().unwrap_or(CURRENT_FORMAT) => None,
-            Some(shape) => Some(say!("reason.unmigratable", format = format, shape = shape)),
-            None => (self.migrates == Some(false)).then(|| say!("reason.no-migration", format = format)),
+    pub fn cannot_migrate(&self, format: Format, refused: Option<&str>) -> Option<Reason> {
+        if format >= self.format().unwrap_or(Format::WRITTEN_BY_DSH) {
+            None
+        } else if let Some(shape) = refused {
+            Some(ReasonKind::Unmigratable.saying(say!("reason.unmigratable", format = format, shape = shape)))
+        } else if self.migrates == Some(false) {
+            Some(ReasonKind::CannotMigrate.saying(say!("reason.no-migration", format = format)))
+        } else {
+            None
         }
     }
 }
@@ -84,7 +94,7 @@ async fn version(setup: &Setup) -> Result<String> {
     let mut command = tokio::process::Command::new(&program);
     command.arg("--version").env_clear().envs(scratch::environment(setup, home.path()));
     let cannot_run =
-        |cause: &str| error!("cannot-run", program = program.display(), cause = text::brief(cause, 300));
+        |cause: &str| error!(CannotRun, program = program.display(), cause = text::brief(cause, 300));
     match tokio::time::timeout(VERSION_TIMEOUT, command.stdin(Stdio::null()).kill_on_drop(true).output())
         .await
     {

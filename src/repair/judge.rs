@@ -1,7 +1,7 @@
 //! Lets the user's own DSH judge the logs that break only a rule of the DSH that we know.
 
 use super::{
-    Check, Diagnosis, Doctor, Fault, FaultKind, Remedy, header,
+    Check, Diagnosis, Doctor, Fault, FaultKind, ReasonKind, Remedy, header,
     scratch::{LARGEST_CHECKED, Scratch},
 };
 use crate::{
@@ -45,7 +45,7 @@ impl Doctor {
                         *diagnosis = Diagnosis::of(&diagnosis.session, Remedy::NotNeeded, None);
                     }
                     Judgement::NeedsHost => {
-                        let reason = Some(say!("reason.needs-host"));
+                        let reason = Some(ReasonKind::NeedsHost.saying(say!("reason.needs-host")));
                         *diagnosis = Diagnosis::of(&diagnosis.session, Remedy::AskHost, reason);
                     }
                     Judgement::Refused => diagnosis.doubt = None,
@@ -115,7 +115,7 @@ impl Judges<'_> {
     async fn in_scratch(&mut self, session: &Session) -> Result<Check> {
         let name = session.path.file_name().and_then(|name| layout::parse_log_name(name.to_str()?));
         let (Some((_, encoding)), Some(header)) = (name, header::read(&session.path)) else {
-            return Err(error!("log-gone"));
+            return Err(error!(LogGone));
         };
         if let Some(why) = self.doctor.installed.cannot_check() {
             return Ok(Check::NotMade(why));

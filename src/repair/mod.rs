@@ -26,7 +26,7 @@ mod swap;
 mod trial;
 mod undo;
 
-pub use diagnosis::{Diagnosis, Remedy};
+pub use diagnosis::{Diagnosis, Reason, ReasonKind, Remedy};
 pub use doctor::Doctor;
 pub use findings::{Fault, FaultKind};
 pub use restart::{Restart, restart_for};

@@ -11,11 +11,11 @@ use super::{
     salvage::{Meter, Source},
 };
 use crate::{
-    session::CURRENT_FORMAT,
+    session::Format,
     store::{Homes, dsh::layout, frames::Encoding, pass::Stamp},
 };
 
-type Log = (PathBuf, u32, Encoding);
+type Log = (PathBuf, Format, Encoding);
 
 /// What a repair does to the files of one session.
 #[derive(Debug)]
@@ -95,7 +95,7 @@ impl Placement {
         let mut set_aside = Vec::new();
         for (path, format, named) in logs {
             let (is_best, name) = (path == best.source.path, name_of(&path));
-            if format > CURRENT_FORMAT {
+            if format.is_too_new() {
                 findings.change(Change::NewerLog, 1);
             } else if named != encoding {
                 findings.fault(FaultKind::WrongEncoding, 0, &name);
@@ -103,7 +103,7 @@ impl Placement {
                 findings.fault(FaultKind::NotCompressed, 0, &name);
             }
             if is_best && format != best.header.version {
-                findings.fault(FaultKind::WrongVersion, best.header.version.into(), &name);
+                findings.fault(FaultKind::WrongVersion, best.header.version.0.into(), &name);
             }
             let is_in_the_way =
                 format > best.header.version || named != encoding || !path.starts_with(stays_in);
@@ -120,9 +120,9 @@ impl Placement {
     }
 
     /// The format of a log that is set aside because it is newer than we read.
-    pub fn newer_format(&self) -> Option<u32> {
+    pub fn newer_format(&self) -> Option<Format> {
         let format = |path: &PathBuf| Some(layout::parse_log_name(path.file_name()?.to_str()?)?.0);
-        self.set_aside.iter().filter_map(format).find(|format| *format > CURRENT_FORMAT)
+        self.set_aside.iter().filter_map(format).find(|format| format.is_too_new())
     }
 
     /// The log's path when all is done.
@@ -144,7 +144,7 @@ impl Placement {
 /// The highest generation that we can read. One with no row left gives way to the one before it.
 fn examine_newest(homes: &Homes, logs: &[Log], meter: Meter<'_>) -> io::Result<Vec<Examined>> {
     let mut copies: Vec<Examined> = Vec::new();
-    for generation in logs.chunk_by(|a, b| a.1 == b.1).filter(|it| it[0].1 <= CURRENT_FORMAT) {
+    for generation in logs.chunk_by(|a, b| a.1 == b.1).filter(|it| !it[0].1.is_too_new()) {
         if copies.iter().all(|copy| copy.obstacle == Some(Obstacle::NoRows)) {
             for (path, format, named) in generation {
                 copies.push(examine(&homes.dsh, Source::open(path, *named)?, *format, meter)?);

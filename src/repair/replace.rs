@@ -30,8 +30,8 @@ pub fn write_draft(setup: &Setup, placement: &Placement, as_new: bool, progress:
         .and_then(|source| examine(&setup.homes.dsh, source, best.header.version, meter.next()))
         .map_err(Error::reading(&draft.path))?;
     match read_back.findings.faults().first() {
-        Some(fault) => Err(error!("repair-unsound", fault = fault)),
-        None if read_back.session.next_seq != best.session.next_seq => Err(error!("log-changed")),
+        Some(fault) => Err(error!(RepairUnsound, fault = fault)),
+        None if read_back.session.next_seq != best.session.next_seq => Err(error!(LogChanged)),
         None => Ok(draft),
     }
 }
@@ -57,7 +57,7 @@ pub fn replace(
         setup.journal().append(&Record { link, ..Record::new(&mended.id, Action::Repair, stage, detail) })
     };
     // DSH before 0.1.5 takes no lock, so only the file itself shows a writer.
-    let unchanged = || if placement.is_current() { Ok(()) } else { Err(error!("log-changed")) };
+    let unchanged = || if placement.is_current() { Ok(()) } else { Err(error!(LogChanged)) };
     let begun = record(Stage::Intent, detail).and_then(|()| unchanged());
     begun.inspect_err(|_| drop(std::fs::remove_dir_all(&backup)))?;
     let swap = || {

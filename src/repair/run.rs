@@ -98,17 +98,17 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn placement(&self, diagnosis: &Diagnosis) -> Result<Option<Arc<Placement>>> {
-        let reason = diagnosis.reason.as_deref().unwrap_or_default();
+        let reason = diagnosis.reason_in_words().unwrap_or_default();
         match diagnosis.command() {
             _ if diagnosis.is_repairable(self.options.set_aside_newer) => Ok(diagnosis.placement.clone()),
             _ if diagnosis.remedy == Remedy::NotNeeded => Ok(None),
-            Some(command) => Err(error!("not-repaired-but", reason = reason, command = command)),
-            None => Err(error!("not-repaired", reason = reason)),
+            Some(command) => Err(error!(NotRepairedBut, reason = reason, command = command)),
+            None => Err(error!(NotRepaired, reason = reason)),
         }
     }
 
     fn unless_cancelled(&self) -> Result<()> {
-        self.progress.reached(0, 1).map_err(|_| error!("repair-cancelled"))
+        self.progress.reached(0, 1).map_err(|_| error!(RepairCancelled))
     }
 
     async fn one(&mut self, diagnosis: &mut Diagnosis) -> Result<Option<Repaired>> {
@@ -121,7 +121,7 @@ impl Job<'_> {
             let fresh = off_thread(move || doctor.diagnose(&session, &progress)).await?;
             let fresh = self.doctor.consult(vec![fresh]).await.remove(0);
             if fresh.is_repairable(true) && fresh.costs_more_than(diagnosis) {
-                return Err(error!("plan-outdated"));
+                return Err(error!(PlanOutdated));
             }
             *diagnosis = fresh;
         }
@@ -130,7 +130,7 @@ impl Job<'_> {
         };
         let (setup, log) = (self.doctor.setup.clone(), diagnosis.session.path.clone());
         if off_thread(move || has_writer_without_lock(&setup.homes, &log)).await {
-            return Err(error!("repair-loaded"));
+            return Err(error!(RepairLoaded));
         }
         let as_new = self.host_remembers(&placement).await;
         let written = Some(&placement.log).filter(|_| placement.rewrites);

@@ -15,8 +15,9 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::{
-    Error, Result,
-    host::{Client, LOST, own},
+    Code, Error, Result,
+    host::{Client, own},
+    session::Format,
     state::{Config, Setup, files},
     store::{
         dsh::{layout, row::Header},
@@ -114,7 +115,7 @@ impl Scratch {
         Ok(Self { client: own::start(&owner.setup).await?, owner })
     }
 
-    fn path_of(&self, id: &str, cwd: Option<&str>, format: u32) -> PathBuf {
+    fn path_of(&self, id: &str, cwd: Option<&str>, format: Format) -> PathBuf {
         let directory = layout::session_directory(&self.owner.setup.homes.sessions, id, cwd);
         directory.join(layout::log_name(format, Encoding::Zstd))
     }
@@ -131,13 +132,13 @@ impl Scratch {
         let _ = copy.parent().map(fs::remove_dir_all);
         let Err(why) = restored else { return Ok(Check::Opened) };
         // The user's presets and a child's parent are not here, and are no part of the log.
-        let lacks_context = why.is("preset-gone") || why.is("agent-busy") || header.cwd.is_none();
+        let lacks_context = why.is(Code::PresetGone) || why.is(Code::AgentBusy) || header.cwd.is_none();
         match was_read {
-            _ if why.is("cannot-migrate") => Ok(Check::NotMade(say!("check.no-migration"))),
-            _ if why.is(LOST) || why.is("host-too-old") => Ok(Check::NotMade(why.message)),
+            _ if why.is(Code::CannotMigrate) => Ok(Check::NotMade(say!("check.no-migration"))),
+            _ if why.is(Code::HostLost) || why.is(Code::HostTooOld) => Ok(Check::NotMade(why.message)),
             Some(true) if lacks_context => Ok(Check::Opened),
             None if lacks_context => Ok(Check::NotMade(why.message)),
-            _ => Err(error!("repair-refused", said = why.message)),
+            _ => Err(error!(RepairRefused, said = why.message)),
         }
     }
 
@@ -149,10 +150,10 @@ impl Scratch {
             "isSeeded": false, "delegationDepth": 0,
         });
         let frame = zstd::encode_all(format!("{header}\n").as_bytes(), 0).ok()?;
-        files::write(&self.path_of(id, Some(cwd), 3), &frame).ok()?;
+        files::write(&self.path_of(id, Some(cwd), Format(3)), &frame).ok()?;
         match self.client.restore(id).await {
             Ok(()) => Some(true),
-            Err(why) => why.is("cannot-migrate").then_some(false),
+            Err(why) => why.is(Code::CannotMigrate).then_some(false),
         }
     }
 }

@@ -35,7 +35,8 @@ fn sync_directory_of(path: &Path) -> io::Result<()> {
 pub fn has_writer_without_lock(homes: &Homes, log: &Path) -> bool {
     let name = log.file_name().and_then(|name| layout::parse_log_name(name.to_str()?));
     let read = || DshScanner::new(&homes.dsh, &homes.sessions, None).read_one(directory_of(log));
-    matches!(name, Some((0, _))) && read().is_some_and(|session| session.is_live())
+    name.is_some_and(|(format, _)| !format.has_writer_lock())
+        && read().is_some_and(|session| session.is_live())
 }
 
 /// DSH's own write lock on a session.
@@ -57,7 +58,7 @@ impl Lock {
             Ok(()) if inode(file.metadata()) == inode(fs::metadata(&path)) => {
                 Ok(Self { path, was_absent, _file: file })
             }
-            Ok(()) | Err(TryLockError::WouldBlock) => Err(error!("repair-loaded")),
+            Ok(()) | Err(TryLockError::WouldBlock) => Err(error!(RepairLoaded)),
             Err(TryLockError::Error(cause)) => Err(Error::writing(&path)(cause)),
         }
     }

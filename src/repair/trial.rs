@@ -8,7 +8,7 @@ use super::{
     salvage::{Meter, Source},
 };
 use crate::{
-    session::CURRENT_FORMAT,
+    session::Format,
     store::{dsh::layout, frames::Encoding, transcript::Progress},
 };
 
@@ -29,12 +29,12 @@ pub enum Trial {
 pub fn mend_bytes(bytes: &[u8], id: &str, cwd: &str) -> io::Result<Trial> {
     let home = tempfile::tempdir()?;
     let directory = layout::session_directory(home.path(), id, Some(cwd));
-    let path = directory.join(layout::log_name(CURRENT_FORMAT, Encoding::Zstd));
+    let path = directory.join(layout::log_name(Format::NEWEST_KNOWN, Encoding::Zstd));
     fs::create_dir_all(directory)?;
     let meter = Meter { progress: &Progress::default(), pass: 0, passes: 1 };
     let examine = |bytes: &[u8]| {
         fs::write(&path, bytes)?;
-        examine(home.path(), Source::open(&path, Encoding::Zstd)?, CURRENT_FORMAT, meter)
+        examine(home.path(), Source::open(&path, Encoding::Zstd)?, Format::NEWEST_KNOWN, meter)
     };
     let examined = match examine(bytes) {
         Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => {
@@ -44,7 +44,7 @@ pub fn mend_bytes(bytes: &[u8], id: &str, cwd: &str) -> io::Result<Trial> {
     };
     Ok(match (examined.obstacle, examined.header.version) {
         (Some(obstacle), _) => Trial::Refused(say!(format!("reason.{obstacle}"))),
-        (_, format) if format > CURRENT_FORMAT => Trial::Refused(say!("reason.too-new", format = format)),
+        (_, format) if format.is_too_new() => Trial::Refused(say!("reason.too-new", format = format)),
         _ if examined.findings.is_sound() => Trial::Sound,
         _ => {
             let mut log = Vec::new();

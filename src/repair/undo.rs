@@ -36,7 +36,7 @@ pub struct Undo {
 
 impl Undo {
     pub fn plan(setup: &Setup, id: &str) -> Result<Self> {
-        let backup = Backup::latest(setup, id).ok_or_else(|| error!("nothing-to-undo", id = id))?;
+        let backup = Backup::latest(setup, id).ok_or_else(|| error!(NothingToUndo, id = id))?;
         let then = &backup.manifest;
         let log = setup.homes.sessions.join(&then.log);
         let mut touched = BTreeMap::new();
@@ -59,7 +59,7 @@ impl Undo {
 
     fn check_unchanged(&self) -> Result<()> {
         let is_unchanged = self.touched.iter().all(|(path, then)| Stamp::at(path) == *then);
-        if is_unchanged { Ok(()) } else { Err(error!("log-changed")) }
+        if is_unchanged { Ok(()) } else { Err(error!(LogChanged)) }
     }
 
     /// Gives the folder that keeps the log as it was before the undo.
@@ -67,7 +67,7 @@ impl Undo {
         let (root, manifest) = (&setup.homes.sessions, self.backup.manifest.clone());
         let (mut log, copies) = (root.join(&manifest.log), self.backup.copies(setup));
         if self.touched.keys().any(|path| swap::has_writer_without_lock(&setup.homes, path)) {
-            return Err(error!("repair-loaded"));
+            return Err(error!(RepairLoaded));
         }
         let mut locks = Lock::take_all(self.touched.keys())?;
         self.check_unchanged()?;

@@ -16,9 +16,9 @@ use super::{
     tracker::{self, End, Tracker},
 };
 use crate::{
-    Error, Result,
-    host::{self, Client, Mode, Mux, follow::Following},
-    session::{CURRENT_FORMAT, HANDOVER_REQUEST, PlanMode, RESUME_REQUEST, Session, Verdict, time},
+    Code, Error, Result,
+    host::{Client, Mode, Mux, follow::Following},
+    session::{HANDOVER_REQUEST, PlanMode, RESUME_REQUEST, Session, Verdict, time},
     state::{
         Setup,
         journal::{Action, Record, Stage},
@@ -68,13 +68,13 @@ impl Attempt {
     pub async fn run(mut self) -> Ran {
         let outcome = match self.carry_out().await {
             Ok(outcome) => outcome,
-            Err(error) if error.is(host::LOST) => {
+            Err(error) if error.is(Code::HostLost) => {
                 if !self.accepted {
                     self.note(Stage::Lost, &error.message);
                 }
                 return Ran::Lost(self.tracker);
             }
-            Err(error) if error.is("stopped") => Outcome::Unsent(error),
+            Err(error) if error.is(Code::Stopped) => Outcome::Unsent(error),
             Err(error) => Outcome::refused(error),
         };
         match &outcome {
@@ -126,7 +126,7 @@ impl Attempt {
     async fn send(&mut self) -> Result<Following> {
         self.tell(Update::Restoring);
         let stop = self.shared.stop_sending.clone();
-        let prepared = stop.run_until_cancelled(self.prepare()).await.ok_or_else(|| error!("stopped"))?;
+        let prepared = stop.run_until_cancelled(self.prepare()).await.ok_or_else(|| error!(Stopped))?;
         let (session, earlier, mut following) = prepared?;
         if !self.has_arrived() {
             self.choose_model(&mut following).await?;
@@ -142,7 +142,7 @@ impl Attempt {
         if let Some(tracker) = &mut self.tracker {
             await_arrival(tracker, &mut following, ARRIVAL).await?;
         }
-        if self.has_arrived() { Ok(following) } else { Err(error!("never-arrived")) }
+        if self.has_arrived() { Ok(following) } else { Err(error!(NeverArrived)) }
     }
 
     fn has_arrived(&self) -> bool {
@@ -156,15 +156,15 @@ impl Attempt {
         if let Some(wanted) = effort
             && !self.client.catalog().await?.has_effort(model, wanted)
         {
-            self.tell(Update::Warning(error!("no-such-effort", model = model, effort = wanted)));
+            self.tell(Update::Warning(error!(NoSuchEffort, model = model, effort = wanted)));
             effort = None;
         }
         model_choice::select(&self.shared.setup, &self.client, &self.item.session.id, model, effort).await?;
         let Some(tracker) = self.tracker.as_mut() else { return Ok(()) };
         let others_spoke = await_arrival(tracker, following, Duration::from_millis(10)).await?;
         match () {
-            () if self.shared.stop_sending.is_cancelled() => Err(error!("stopped")),
-            () if others_spoke && self.step.delivery != Delivery::Message => Err(error!("running")),
+            () if self.shared.stop_sending.is_cancelled() => Err(error!(Stopped)),
+            () if others_spoke && self.step.delivery != Delivery::Message => Err(error!(Running)),
             () => Ok(()),
         }
     }
@@ -194,7 +194,7 @@ impl Attempt {
             self.client.restore(&session.id).await?;
         }
         // Migration numbers a log afresh, so an old log's seqs mean nothing to the host.
-        let from_disk = session.format == CURRENT_FORMAT && !is_message;
+        let from_disk = !session.format.needs_migration() && !is_message;
         let mut following = self.open(if from_disk { session.next_seq } else { u64::MAX }).await?;
         let from = if from_disk { session.next_seq.min(following.opened_at) } else { following.opened_at };
         let is_busy = tracker::is_mid_turn(following.recent.iter().map(|event| event.get()));
@@ -209,7 +209,7 @@ impl Attempt {
         let patience = if is_recent { IN_FLIGHT } else { Duration::ZERO };
         let others_spoke = await_arrival(&mut tracker, &mut following, patience).await?;
         if !tracker.has_arrived() && !is_message && (is_busy || others_spoke) {
-            return Err(if is_busy { error!("running") } else { error!("changed") });
+            return Err(if is_busy { error!(Running) } else { error!(Changed) });
         }
         self.tracker = Some(tracker);
         Ok((session, earlier, following))
@@ -232,7 +232,7 @@ impl Attempt {
         if let Some(then) = &self.item.parent
             && self.read(then).await.is_some_and(|now| now.was_stopped_since(then))
         {
-            return Err(error!("changed"));
+            return Err(error!(Changed));
         }
         let mut read = self.read(&self.item.session).await;
         // A host that has just loaded a killed session holds its lock before it has closed the turn.
@@ -240,7 +240,7 @@ impl Attempt {
             sleep(FLUSH).await;
             read = self.read(&self.item.session).await;
         }
-        let (now, then) = (read.ok_or_else(|| error!("log-gone"))?, &self.item.session);
+        let (now, then) = (read.ok_or_else(|| error!(LogGone))?, &self.item.session);
         let progress = |it: &Session| {
             (
                 it.turns,
@@ -249,10 +249,10 @@ impl Attempt {
             )
         };
         match now.verdict() {
-            Verdict::Running => Err(error!("running")),
-            _ if progress(&now) != progress(then) || now.paused != then.paused => Err(error!("changed")),
-            _ if now.cancelled && !then.cancelled => Err(error!("changed")),
-            _ if now.handed_to.is_some() && then.handed_to.is_none() => Err(error!("changed")),
+            Verdict::Running => Err(error!(Running)),
+            _ if progress(&now) != progress(then) || now.paused != then.paused => Err(error!(Changed)),
+            _ if now.cancelled && !then.cancelled => Err(error!(Changed)),
+            _ if now.handed_to.is_some() && then.handed_to.is_none() => Err(error!(Changed)),
             _ => step::check_open(&now, &self.item.choice).map(|()| now),
         }
     }
@@ -300,8 +300,10 @@ impl Attempt {
                 let removed_before =
                     prompt.taken_out || earlier.is_some_and(|it| it.replaces.as_ref() == Some(&prompt.id));
                 match client.remove_waiting(id, &prompt.id).await {
-                    Err(error) if error.is("prompt-gone") && removed_before => {}
-                    Err(error) if error.is(host::LOST) || error.is("prompt-gone") || removed_before => {
+                    Err(error) if error.is(Code::PromptGone) && removed_before => {}
+                    Err(error)
+                        if error.is(Code::HostLost) || error.is(Code::PromptGone) || removed_before =>
+                    {
                         return Err(error);
                     }
                     // Nothing was taken out, so nothing is owed if the user deletes it later.
@@ -331,7 +333,7 @@ impl Attempt {
                     tracker.see(live?, &mut |_| {});
                 }
                 if tracker.is_removed() {
-                    return Err(error!("discarded"));
+                    return Err(error!(Discarded));
                 }
             }
             let Some(live) = self.shared.leave.run_until_cancelled(following.next()).await else {

@@ -122,7 +122,7 @@ impl Batch {
             }
             sleep(TICK).await;
         }
-        Err(error!("other-batch"))
+        Err(error!(OtherBatch))
     }
 
     pub(super) fn notice(&self, notice: Notice) {

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 
 use super::Item;
 use crate::{
-    Error,
+    Code, Error,
     host::{Catalog, Client},
     platform,
     session::Session,
@@ -47,21 +47,21 @@ impl Forecast {
 
     pub fn failure(&self, item: &Item) -> Option<Error> {
         if let Some(pid) = item.session.holder.filter(|holder| self.rivals.contains(holder)) {
-            return Some(Error::new("held", error!("held-by", pid = pid).message));
+            return Some(Error::new(Code::Held, error!(HeldBy, pid = pid).message));
         }
         if item.session.has_unknown_event && self.refused.contains(&item.session.id) && !item.choice.force {
-            return Some(error!("unknown-event", id = item.session.short_id()));
+            return Some(error!(UnknownEvent, id = item.session.short_id()));
         }
         let catalog = self.catalog.as_ref()?;
         if let Some(preset) = item.session.preset.as_ref().filter(|it| !catalog.presets.contains(it)) {
-            return Some(error!("preset-gone", preset = preset));
+            return Some(error!(PresetGone, preset = preset));
         }
         let model = item.model().filter(|model| !catalog.models.contains(model))?;
         // DSH leaves a provider out of its catalogue while it has no key for it.
         if !catalog.providers.contains(&model.provider) {
-            return Some(error!("provider-unavailable", provider = model.provider));
+            return Some(error!(ProviderUnavailable, provider = model.provider));
         }
         // A provider may still serve a model that it no longer lists, so that much can be forced.
-        (item.new_model().is_some() || !item.choice.force).then(|| error!("model-gone", model = model))
+        (item.new_model().is_some() || !item.choice.force).then(|| error!(ModelGone, model = model))
     }
 }

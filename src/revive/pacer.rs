@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{Outcome, Wait, progress::explain};
-use crate::{Error, session::Ending};
+use crate::{Code, Error, session::Ending};
 
 /// The host restores on one thread, so more at once would only delay the first answers.
 const MOST_RESTORING: usize = 8;
@@ -30,6 +30,14 @@ pub struct Load {
     pub at_max_running: bool,
 }
 
+/// What makes two failures alike.
+#[derive(Debug, PartialEq)]
+enum Setback {
+    /// The turn failed, with this code of DSH's.
+    Turn(String),
+    Ours(Code),
+}
+
 #[derive(Debug, Default)]
 struct Provider {
     /// Its model has answered, and nothing has failed since.
@@ -43,7 +51,8 @@ pub struct Pacer {
     /// Someone will try again, so one passing error is enough to spare the provider's other sessions.
     will_retry: bool,
     providers: HashMap<String, Provider>,
-    streak: Option<(String, usize)>,
+    /// The latest setback, and how many like it have come in a row.
+    streak: Option<(Setback, usize)>,
     halted: Option<Error>,
     spacing: Duration,
     not_before: Option<Instant>,
@@ -103,12 +112,14 @@ impl Pacer {
             Outcome::Ended(Ending::Failed(failure))
                 if failure.is_account() || (will_retry && failure.is_passing()) =>
             {
-                let why = error!("provider-closed", provider = name, why = explain(failure));
+                let why = error!(ProviderClosed, provider = name, why = explain(failure));
                 return provider.closed.replace(why.clone()).is_none().then_some(why);
             }
-            Outcome::Ended(Ending::Failed(failure)) => (failure.code.clone(), explain(failure)),
-            Outcome::Ended(Ending::Blocked) => ("blocked".to_owned(), error!("turn-blocked")),
-            Outcome::Failed(error) => (error.code.clone(), error.clone()),
+            Outcome::Ended(Ending::Failed(failure)) => {
+                (Setback::Turn(failure.code.clone()), explain(failure))
+            }
+            Outcome::Ended(Ending::Blocked) => (Setback::Ours(Code::TurnBlocked), error!(TurnBlocked)),
+            Outcome::Failed(error) => (Setback::Ours(error.code), error.clone()),
             _ => return None,
         };
         // One at a time again, so that a third like failure costs three turns and not thirty.
@@ -116,7 +127,7 @@ impl Pacer {
         let length = self.streak.take().filter(|(last, _)| *last == kind).map_or(1, |(_, length)| length + 1);
         self.streak = Some((kind, length));
         (length >= LIKE_FAILURES && self.halted.is_none())
-            .then(|| self.halted.insert(error!("like-failures", why = why)).clone())
+            .then(|| self.halted.insert(error!(LikeFailures, why = why)).clone())
     }
 
     pub fn halt(&mut self, why: Error) {

@@ -12,8 +12,8 @@ use super::{
     step::{self, Delivery, Step},
 };
 use crate::{
-    Result,
-    session::{CURRENT_FORMAT, Hold, Kind, Model, Prompt, Readiness, Session, Survivor, Verdict, text},
+    Code, Result,
+    session::{Hold, Kind, Model, Prompt, Readiness, Session, Survivor, Verdict, text},
     state::{Config, Dirs},
 };
 
@@ -66,8 +66,8 @@ impl Item {
     pub fn message(session: Session, text: String, model: Option<Model>) -> Self {
         let choice = Choice { model, force: true, ..Choice::default() };
         let step = step::check_open(&session, &choice).and_then(|()| match session.kind {
-            _ if text.trim().is_empty() => Err(error!("blank-prompt")),
-            Kind::Subagent => Err(error!("message-to-subagent")),
+            _ if text.trim().is_empty() => Err(error!(BlankPrompt)),
+            Kind::Subagent => Err(error!(MessageToSubagent)),
             _ => Ok(Step { delivery: Delivery::Message, text, rearm_goal: false }),
         });
         Self { session, choice, step, parent: None, is_final: true }
@@ -75,6 +75,19 @@ impl Item {
 
     pub fn is_message(&self) -> bool {
         self.step.as_ref().is_ok_and(|step| step.delivery == Delivery::Message)
+    }
+
+    /// Whether [`Choice::force`] would overrule what stands in its way.
+    pub fn can_be_forced(&self) -> bool {
+        let Err(why) = &self.step else { return false };
+        matches!(
+            why.code,
+            Code::ContextFull
+                | Code::ModelGone
+                | Code::Survivor
+                | Code::UnknownEvent
+                | Code::EnteredDirectoryGone
+        )
     }
 
     /// The same choice, for the session as it is now.
@@ -142,7 +155,7 @@ impl Item {
         notes.extend(goal.map(|goal| say!("note.goal", goal = goal.objective)));
         notes.extend(session.preset.is_none().then(|| say!("note.no-preset")));
         notes.extend(
-            (session.format < CURRENT_FORMAT).then(|| say!("note.old-format", format = session.format)),
+            session.format.needs_migration().then(|| say!("note.old-format", format = session.format)),
         );
         notes
     }
@@ -190,7 +203,7 @@ impl Plan {
             let mut item = Item::revive(session.clone(), choice.clone());
             let parent = item.through().and_then(|id| by_id.get(id).copied());
             if parent.is_some_and(|parent| parent.kind == Kind::Subagent) {
-                item.refuse(error!("nested-subagent"));
+                item.refuse(error!(NestedSubagent));
             }
             item.parent = parent.cloned().map(Box::new);
             // Whoever stopped a session did not mean its sub-agents to start again either.
@@ -228,7 +241,7 @@ impl Plan {
             all.iter().map(Borrow::borrow).filter(|it| it.is_revivable()).collect();
         // Old formats go last: a DSH that cannot migrate them would halt the batch on their account.
         revivable
-            .sort_by_key(|it| (it.format < CURRENT_FORMAT, std::cmp::Reverse(it.last_active_at), &it.id));
+            .sort_by_key(|it| (it.format.needs_migration(), std::cmp::Reverse(it.last_active_at), &it.id));
         let (mut taken, mut left_out) = (Vec::new(), Vec::new());
         for session in revivable {
             match readiness.hold(session) {
@@ -269,7 +282,7 @@ impl Plan {
     /// A missing key is the host's fault and not the session's, so those rows stay, and fail.
     pub fn leave_out_failures(&mut self) {
         let is_hopeless =
-            |item: &mut Item| item.step.as_ref().is_err_and(|why| !why.is("provider-unavailable"));
+            |item: &mut Item| item.step.as_ref().is_err_and(|why| !why.is(Code::ProviderUnavailable));
         for Item { session, step, .. } in self.items.extract_if(.., is_hopeless) {
             self.left_out.extend(step.err().map(|error| (session, Hold::Obstacle(error))));
         }

@@ -3,8 +3,8 @@
 use std::{fmt, sync::Arc};
 
 use crate::{
-    Error,
-    session::{Ending, Failure, Stopper, ToolCall},
+    Code, Error,
+    session::{Ending, Failure, FailureKind, Stopper, ToolCall},
 };
 
 pub type Sink = Arc<dyn Fn(Event) + Send + Sync>;
@@ -76,7 +76,8 @@ pub enum Outcome {
 impl Outcome {
     /// For a row to which nothing can be sent. One that needs nothing is no failure.
     pub fn refused(why: Error) -> Self {
-        let needs_nothing = ["running", "nothing-to-revive", "changed", "prompt-gone"].contains(&&*why.code);
+        let needs_nothing =
+            matches!(why.code, Code::Running | Code::NothingToRevive | Code::Changed | Code::PromptGone);
         if needs_nothing { Self::Skipped(why) } else { Self::Failed(why) }
     }
 
@@ -121,8 +122,15 @@ impl Outcome {
         match self {
             Self::Failed(error) | Self::Skipped(error) | Self::Unsent(error) => Some(error.clone()),
             Self::Ended(Ending::Failed(failure)) => Some(explain(failure)),
-            Self::Ended(Ending::Blocked) => Some(error!("turn-blocked")),
-            Self::Ended(ending) => ending.cause().map(|cause| Error::new(self.word(), cause)),
+            Self::Ended(Ending::Blocked) => Some(error!(TurnBlocked)),
+            Self::Ended(ending) => {
+                let code = match ending {
+                    Ending::MaxTokens => Code::MaxTokens,
+                    Ending::Aborted(_) => Code::Aborted,
+                    _ => Code::Ended,
+                };
+                Some(Error::new(code, ending.cause()?))
+            }
             Self::Sent | Self::Answering => None,
         }
     }
@@ -130,14 +138,16 @@ impl Outcome {
 
 /// A turn's failure, with what to do about it.
 pub fn explain(failure: &Failure) -> Error {
-    match &*failure.code {
-        _ if failure.is_empty_balance() => error!("quota", failure = failure),
-        _ if failure.needs_sign_in() => error!("sign-in"),
-        "MISSING_CREDENTIAL" => error!("no-key"),
-        _ if failure.is_account() => error!("auth", failure = failure),
-        _ if failure.is_passing() => error!("passing", failure = failure),
-        _ if failure.is_context_full() => error!("turn-context-full"),
-        _ => error!("turn-failed", failure = failure),
+    match failure.kind() {
+        FailureKind::EmptyBalance => error!(Quota, failure = failure),
+        FailureKind::SignedOut => error!(SignIn),
+        FailureKind::NoKey => error!(NoKey),
+        FailureKind::BadKey => error!(Auth, failure = failure),
+        FailureKind::RateLimit | FailureKind::Server | FailureKind::Connection => {
+            error!(Passing, failure = failure)
+        }
+        FailureKind::ContextFull => error!(TurnContextFull),
+        FailureKind::Other => error!(TurnFailed, failure = failure),
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::{Choice, prompt};
 use crate::{
-    Result,
-    session::{Ending, Kind, Prompt, Session, Source, Verdict},
+    Code, Result,
+    session::{Ending, Kind, Prompt, Session, Verdict},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,8 +44,8 @@ impl Delivery {
 
 /// What stops any prompt, the user's own included.
 pub fn check_open(session: &Session, choice: &Choice) -> Result<()> {
-    if session.source != Source::Dsh {
-        return Err(error!("not-dsh-session", id = session.short_id()));
+    if !session.source.is_served_by_host() {
+        return Err(error!(NotDshSession, id = session.short_id()));
     }
     if let Some(obstacle) = session.certain_obstacle() {
         return Err(obstacle);
@@ -56,11 +56,11 @@ pub fn check_open(session: &Session, choice: &Choice) -> Result<()> {
     if let Some(survivor) = session.surviving_call()
         && !choice.stop_survivors
     {
-        return Err(error!("survivor", survivor = survivor));
+        return Err(error!(Survivor, survivor = survivor));
     }
     match session.likely_obstacle() {
         // Another model may have room.
-        Some(full) if full.is("context-full") && choice.model.is_some() => Ok(()),
+        Some(full) if full.is(Code::ContextFull) && choice.model.is_some() => Ok(()),
         Some(obstacle) => Err(obstacle),
         None => Ok(()),
     }
@@ -69,21 +69,21 @@ pub fn check_open(session: &Session, choice: &Choice) -> Result<()> {
 pub fn decide(session: &Session, choice: &Choice) -> Result<Step> {
     let verdict = session.verdict();
     match verdict {
-        Verdict::Running => return Err(error!("running")),
-        Verdict::Paused => return Err(error!("paused", id = session.short_id())),
+        Verdict::Running => return Err(error!(Running)),
+        Verdict::Paused => return Err(error!(Paused, id = session.short_id())),
         _ => check_open(session, choice)?,
     }
     // Whoever repairs a session wants it going again, however its last turn ended.
     let goes_by_name = verdict == Verdict::Other || (verdict == Verdict::Completed && session.just_repaired);
     if !session.is_revivable() && !goes_by_name {
-        return Err(error!("nothing-to-revive", verdict = session.verdict_word(), id = session.short_id()));
+        return Err(error!(NothingToRevive, verdict = session.verdict_word(), id = session.short_id()));
     }
     let work = &session.work;
     let resume = || prompt::resume_prompt(session, choice);
     let rearm_goal = work.disarmed_goal.is_some() && !session.was_stopped_on_purpose();
     if session.kind == Kind::Subagent {
         let parent = session.parent.clone().filter(|_| work.continuable);
-        let parent = parent.ok_or_else(|| error!("one-shot-subagent"))?;
+        let parent = parent.ok_or_else(|| error!(OneShotSubagent))?;
         return Ok(Step { delivery: Delivery::Through(parent), text: resume(), rearm_goal: false });
     }
     let is_over = matches!(session.ending, Ending::None | Ending::Completed | Ending::Blocked);

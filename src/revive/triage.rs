@@ -4,7 +4,7 @@
 use std::{borrow::Borrow, cmp::Reverse, collections::HashMap};
 
 use crate::{
-    session::{Ending, Failure, Hold, Millis, Readiness, Session, Survivor, Verdict, time},
+    session::{Ending, Failure, FailureKind, Hold, Millis, Readiness, Session, Survivor, Verdict, time},
     state::{
         Config,
         journal::{History, Stage},
@@ -133,7 +133,7 @@ fn is_unattended_work(session: &Session, provider: &Provider) -> bool {
     session.preset.is_some()
         && match &session.ending {
             // An answer since then shows that the user has signed in again.
-            Ending::Failed(failure) if failure.needs_sign_in() => {
+            Ending::Failed(failure) if failure.kind() == FailureKind::SignedOut => {
                 provider.answered_at > session.last_ended_at
             }
             Ending::Failed(failure) => failure.is_passing(),

@@ -16,7 +16,7 @@ use super::{
     triage::{MOST_STRIKES, Triage, triage},
 };
 use crate::{
-    Error, Result,
+    Code, Error, Result,
     host::{self, Client, Found, Mux},
     session::{Session, Source, text, time},
     state::Setup,
@@ -89,9 +89,9 @@ impl Watch {
                     return mux;
                 }
                 Err(why) => {
-                    let is_waiting = why.is("no-host") || why.is("needs-login");
+                    let is_waiting = why.is(Code::NoHost) || why.is(Code::NeedsLogin);
                     rest = if is_waiting { host::next_look(began) } else { (rest * 2).min(LONGEST_REST) };
-                    if told.replace(why.code.clone()).as_ref() != Some(&why.code) {
+                    if told.replace(why.code) != Some(why.code) {
                         (self.tell)(News::NoHost(why));
                     }
                 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Activity, Ending, Failure, Session, Source, Stopper, Verdict, text, time};
+use super::{Activity, Ending, Session, Stopper, Verdict, text, time};
 
 impl Session {
     pub fn cause(&self) -> Option<String> {
@@ -18,8 +18,7 @@ impl Session {
                     None => waiting,
                 }
             }
-            // Codex logs Esc and a SIGTERM alike.
-            Verdict::Aborted if self.source == Source::Codex => say!("cause.codex-stop"),
+            Verdict::Aborted if !self.source.logs_who_stopped() => say!("cause.codex-stop"),
             _ if self.surviving_call().is_some() => self.surviving_call()?.to_string(),
             _ => self.ending.cause()?,
         };
@@ -83,25 +82,5 @@ impl fmt::Display for Activity {
             Self::Backoff(failure) => say!("cause.backoff", failure = failure),
             Self::Starting => say!("cause.starting"),
         })
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = match &*self.code {
-            _ if self.is_empty_balance() => say!("failure.quota"),
-            _ if self.needs_sign_in() => say!("failure.sign-in"),
-            "AUTH" | "INVALID_CREDENTIAL" => say!("failure.auth"),
-            "MISSING_CREDENTIAL" => say!("failure.no-key"),
-            "RATE_LIMIT" => say!("failure.rate-limit"),
-            "SERVER" => say!("failure.server"),
-            "CONTEXT_WINDOW_EXCEEDED" => say!("failure.context"),
-            code if self.message.is_empty() => code.to_owned(),
-            _ => self.message.clone(),
-        };
-        match self.status {
-            Some(status) => write!(out, "{status}: {what}"),
-            None => out.write_str(&what),
-        }
     }
 }

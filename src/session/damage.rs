@@ -10,7 +10,7 @@ pub enum Damage {
     Inaccessible(String),
     NoRows,
     /// Not a fault of the log, but nothing in it can be trusted to mean what it used to.
-    TooNew(u32),
+    TooNew(super::Format),
     /// Past a stated limit on the size of a row or of the decoded log.
     TooLarge,
     BadBytes {

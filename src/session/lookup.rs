@@ -15,11 +15,11 @@ pub fn find_by<'a, S>(sessions: &'a [S], id: impl Fn(&S) -> &str, typed: &str) -
         return Ok(exact);
     }
     match *sessions.iter().filter(|session| is_part_of(id(session), typed)).collect::<Vec<_>>() {
-        [] => Err(error!("no-such-session", id = typed)),
+        [] => Err(error!(NoSuchSession, id = typed)),
         [only] => Ok(only),
         ref several => {
             let ids: Vec<_> = several.iter().take(4).map(|session| id(session)).collect();
-            Err(error!("ambiguous-id", id = typed, n = several.len(), ids = ids.join(", ")))
+            Err(error!(AmbiguousId, id = typed, n = several.len(), ids = ids.join(", ")))
         }
     }
 }
@@ -42,8 +42,7 @@ pub fn subagents(sessions: &[impl Borrow<Session>]) -> Vec<(usize, usize)> {
 pub fn short_id(id: &str, source: Source) -> String {
     let bare = id.strip_prefix("session-").unwrap_or(id);
     match uuid::Uuid::try_parse(bare) {
-        // Codex ids start with a timestamp, so only their end tells them apart.
-        Ok(_) if source == Source::Codex => bare[bare.len() - 8..].to_owned(),
+        Ok(_) if source.has_ids_that_start_with_the_time() => bare[bare.len() - 8..].to_owned(),
         Ok(_) => bare[..8].to_owned(),
         Err(_) => text::line(id),
     }

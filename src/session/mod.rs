@@ -3,6 +3,8 @@
 mod cause;
 mod damage;
 mod ending;
+mod failure;
+mod format;
 mod json;
 mod lookup;
 mod names;
@@ -11,6 +13,7 @@ mod query;
 mod ready;
 mod secrets;
 mod settings;
+mod source;
 mod survivor;
 pub mod text;
 pub mod time;
@@ -21,7 +24,9 @@ mod work;
 use std::path::{Path, PathBuf};
 
 pub use damage::Damage;
-pub use ending::{Activity, Ending, Failure, Stopper};
+pub use ending::{Activity, Ending, Stopper};
+pub use failure::{Failure, FailureKind};
+pub use format::Format;
 pub use json::SessionJson;
 pub use lookup::{find, find_by, is_part_of, short_id, subagents};
 pub use names::{Fit, NameIndex, Names};
@@ -31,22 +36,12 @@ pub use ready::{Hold, Readiness};
 pub use secrets::{MASK, mask, mask_command};
 use serde::{Deserialize, Serialize};
 pub use settings::{PlanMode, Sandbox, Settings};
+pub use source::Source;
 pub use survivor::{CommandKind, OpenCommand, Survivor};
 pub use time::Millis;
-pub use transcript::{Entry, Role};
+pub use transcript::{Entry, Role, Special};
 pub use verdict::Verdict;
 pub use work::{Goal, HANDOVER_REQUEST, LostChild, Prompt, RESUME_REQUEST, ToolCall, UnapprovedCall, Work};
-
-/// The log format that the supported DSH writes.
-pub const CURRENT_FORMAT: u32 = 4;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Source {
-    #[default]
-    Dsh,
-    Codex,
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -81,7 +76,7 @@ impl std::str::FromStr for Model {
             Some((provider, model)) if !provider.is_empty() && !model.is_empty() => {
                 Ok(Self { provider: provider.to_owned(), model: model.to_owned() })
             }
-            _ => Err(error!("bad-model", text = text)),
+            _ => Err(error!(BadModel, text = text)),
         }
     }
 }
@@ -95,7 +90,7 @@ pub struct Session {
     pub parent: Option<String>,
     pub path: PathBuf,
     /// The generation of a DSH log.
-    pub format: u32,
+    pub format: Format,
     /// The log's size on disk.
     pub bytes: u64,
     pub title: Option<String>,

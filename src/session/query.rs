@@ -43,14 +43,14 @@ const QUOTES: [char; 3] = ['"', '“', '”'];
 impl Query {
     pub fn parse(typed: &str) -> Result<Self> {
         if typed.chars().count() > LONGEST_QUERY {
-            return Err(error!("query-too-long", limit = LONGEST_QUERY));
+            return Err(error!(QueryTooLong, limit = LONGEST_QUERY));
         }
         let mut query = Self::default();
         for word in words(&typed.to_lowercase()) {
             let negated = word.len() > 1 && word.starts_with('-');
             let word = &word[usize::from(negated)..];
             let choices = match word.split_once(COLONS) {
-                Some(("text", _)) if negated => return Err(error!("query-negated-text")),
+                Some(("text", _)) if negated => return Err(error!(QueryNegatedText)),
                 Some(("text", phrase)) => {
                     query.phrases.extend((!phrase.is_empty()).then(|| phrase.to_owned()));
                     continue;
@@ -98,7 +98,7 @@ impl Term {
             "since" => Self::Since(time::parse_span(value)?),
             _ => Self::Is(value.parse().map_err(|_| {
                 let known = <Mark as strum::VariantNames>::VARIANTS.join(", ");
-                error!("query-bad-mark", word = value, known = known)
+                error!(QueryBadMark, word = value, known = known)
             })?),
         })
     }

@@ -1,6 +1,6 @@
 //! Which sessions are safe to revive in bulk, and why the others are not.
 
-use super::{Ending, Failure, Kind, Millis, Session, Source, Survivor, Verdict, short_id, time};
+use super::{Ending, Failure, FailureKind, Kind, Millis, Session, Source, Survivor, Verdict, short_id, time};
 use crate::Error;
 
 /// The terms on which `a`, `--all` and the plugin's button take a session.
@@ -40,7 +40,7 @@ impl Readiness {
         let named = self.verdicts.contains(&verdict);
         let wanted = session.is_revivable() && (named || self.verdicts.is_empty());
         let age = self.now.saturating_sub(session.last_active_at.unwrap_or(0));
-        if !wanted || session.source != Source::Dsh {
+        if !wanted || !session.source.is_served_by_host() {
             Some(Hold::NotWanted)
         } else if session.kind == Kind::Subagent {
             Some(Hold::Subagent)
@@ -103,9 +103,13 @@ impl Session {
     }
 
     pub fn is_context_full(&self) -> bool {
-        let sizes = self.context_tokens.zip(self.context_window).filter(|_| !self.context_is_estimate);
-        self.failure().is_some_and(Failure::is_context_full)
-            || sizes.is_some_and(|(used, window)| used >= window)
+        if self.failure().is_some_and(|failure| failure.kind() == FailureKind::ContextFull) {
+            return true;
+        }
+        match (self.context_tokens, self.context_window) {
+            (Some(used), Some(window)) => used >= window && !self.context_is_estimate,
+            _ => false,
+        }
     }
 
     pub fn failure(&self) -> Option<&Failure> {
@@ -122,13 +126,13 @@ impl Session {
 
     pub fn certain_obstacle(&self) -> Option<Error> {
         match (&self.damage, &self.cwd) {
-            (Some(damage), _) if !damage.is_fault() => Some(error!("unreadable", damage = damage)),
+            (Some(damage), _) if !damage.is_fault() => Some(error!(Unreadable, damage = damage)),
             (Some(damage), _) if !damage.is_doubtful() => {
-                Some(error!("damaged", damage = damage, id = self.short_id()))
+                Some(error!(Damaged, damage = damage, id = self.short_id()))
             }
-            _ if self.archived => Some(error!("archived")),
-            (_, None) => Some(error!("no-directory", id = self.short_id())),
-            (_, Some(cwd)) if self.directory_gone => Some(error!("directory-gone", path = cwd)),
+            _ if self.archived => Some(error!(Archived)),
+            (_, None) => Some(error!(NoDirectory, id = self.short_id())),
+            (_, Some(cwd)) if self.directory_gone => Some(error!(DirectoryGone, path = cwd)),
             _ => None,
         }
     }
@@ -136,11 +140,11 @@ impl Session {
     /// One that the user may overrule.
     pub fn likely_obstacle(&self) -> Option<Error> {
         if let Some(damage) = &self.damage {
-            Some(error!("damaged", damage = damage, id = self.short_id()))
+            Some(error!(Damaged, damage = damage, id = self.short_id()))
         } else if self.entered_directory_gone {
-            Some(error!("entered-directory-gone", path = self.directory().unwrap_or_default()))
+            Some(error!(EnteredDirectoryGone, path = self.directory().unwrap_or_default()))
         } else if self.is_context_full() {
-            Some(error!("context-full", id = self.short_id()))
+            Some(error!(ContextFull, id = self.short_id()))
         } else {
             None
         }

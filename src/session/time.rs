@@ -56,5 +56,5 @@ pub fn parse_span(text: &str) -> crate::Result<Millis> {
         .ok()
         .and_then(|length| Millis::try_from(length.as_millis()).ok())
         .filter(|length| *length >= 0)
-        .ok_or_else(|| error!("bad-duration", text = text))
+        .ok_or_else(|| error!(BadDuration, text = text))
 }

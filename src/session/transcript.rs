@@ -24,8 +24,7 @@ impl Role {
         match self {
             Self::User => say!("role.user"),
             Self::Undelivered => say!("role.undelivered"),
-            Self::Assistant if source == Source::Codex => "codex".to_owned(),
-            Self::Assistant => say!("role.assistant"),
+            Self::Assistant => source.agent(),
             Self::Reasoning => say!("role.reasoning"),
             Self::ToolCall => say!("role.call"),
             Self::ToolResult => say!("role.result"),
@@ -34,8 +33,18 @@ impl Role {
     }
 }
 
-/// Text is as the log has it. Pass it through [`text::safe`](super::text::safe) to show it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+/// What a few entries are beyond their words, so that nobody need read those back.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Special {
+    /// A notice of a compaction, with the summary that it kept.
+    Summary(String),
+    /// A result whose call was cut off or left running. Its last line says so.
+    Unfinished,
+}
+
+/// One thing said or done. Its text is as the log has it: pass it through
+/// [`text::safe`](super::text::safe) to show it.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub role: Role,
     pub at: Option<Millis>,
@@ -46,11 +55,17 @@ pub struct Entry {
     /// Pairs a call with its result.
     pub call_id: Option<String>,
     pub failed: bool,
+    pub special: Option<Special>,
 }
 
 impl Entry {
     pub fn new(role: Role, at: Option<Millis>, text: String) -> Self {
-        Self { role, at, text, tool: None, call_id: None, failed: false }
+        Self { role, at, text, tool: None, call_id: None, failed: false, special: None }
+    }
+
+    pub fn compaction(at: Option<Millis>, summary: &str) -> Self {
+        let notice = Self::new(Role::Notice, at, say!("transcript.compacted", summary = summary));
+        Self { special: Some(Special::Summary(summary.to_owned())), ..notice }
     }
 
     /// Whether `text:` searches it.

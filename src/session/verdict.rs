@@ -52,7 +52,7 @@ impl Verdict {
         let found: Vec<_> = all.clone().filter(is_named).collect();
         if found.is_empty() || typed.is_empty() {
             let known = all.map(Self::word).collect::<Vec<_>>().join(", ");
-            return Err(error!("bad-verdict", word = word, known = known));
+            return Err(error!(BadVerdict, word = word, known = known));
         }
         Ok(found)
     }

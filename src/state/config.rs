@@ -147,7 +147,7 @@ impl Config {
         })?;
         change(&mut document);
         let edited = document.to_string();
-        toml::from_str::<Self>(&edited).map_err(|fault| error!("bad-setting", cause = fault.message()))?;
+        toml::from_str::<Self>(&edited).map_err(|fault| error!(BadSetting, cause = fault.message()))?;
         theirs::rewrite(path, edited.as_bytes())
     }
 
@@ -161,7 +161,7 @@ impl Config {
 pub fn fault_at(path: &Path, offset: usize, cause: &str) -> Error {
     let bytes = fs::read(path).unwrap_or_default();
     let line = 1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count();
-    error!("config", path = path.display(), line = line, cause = cause.trim_end_matches('.'))
+    error!(Config, path = path.display(), line = line, cause = cause.trim_end_matches('.'))
 }
 
 /// `"2h"`, or a number of seconds.
@@ -175,7 +175,7 @@ pub fn span<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Millis, D::Err
 
 fn some_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     match String::deserialize(deserializer)? {
-        blank if blank.trim().is_empty() => Err(de::Error::custom(error!("blank-prompt"))),
+        blank if blank.trim().is_empty() => Err(de::Error::custom(error!(BlankPrompt))),
         text => Ok(Some(text)),
     }
 }
@@ -184,7 +184,7 @@ fn at_least<'de, D: Deserializer<'de>>(least: usize, deserializer: D) -> Result<
     let number = toml::Value::deserialize(deserializer)?.as_integer().and_then(|it| it.try_into().ok());
     number
         .filter(|number| *number >= least)
-        .ok_or_else(|| de::Error::custom(error!("bad-number", least = least)))
+        .ok_or_else(|| de::Error::custom(error!(BadNumber, least = least)))
 }
 
 fn at_least_one<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<NonZeroUsize>, D::Error> {

@@ -44,7 +44,7 @@ impl FromStr for Mode {
             ["safe"] | ["safe", "wait"] => Ok(Self::SafeWait),
             ["safe", "stop"] => Ok(Self::SafeStop),
             ["force"] => Ok(Self::Force),
-            _ => Err(error!("bad-pause-mode", text = typed.trim())),
+            _ => Err(error!(BadPauseMode, text = typed.trim())),
         }
     }
 }

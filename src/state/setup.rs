@@ -31,7 +31,7 @@ pub struct Dirs {
 impl Dirs {
     pub fn of_user() -> Result<Self> {
         let found = BaseDirs::new().zip(ProjectDirs::from("", "", "dsh-revive"));
-        let (base, ours) = found.ok_or_else(|| error!("no-user-home"))?;
+        let (base, ours) = found.ok_or_else(|| error!(NoUserHome))?;
         Ok(Self {
             user: base.home_dir().to_owned(),
             config: ours.config_dir().to_owned(),
@@ -95,7 +95,7 @@ impl Setup {
         let text = |name| variable(name).map(|value| value.to_string_lossy().trim().to_owned());
         config.profile = text("DSH_REVIVE_PROFILE").or(config.profile);
         if let Some(port) = text("DSH_REVIVE_PORT") {
-            config.port = port.parse().map_err(|_| error!("bad-port", text = port))?;
+            config.port = port.parse().map_err(|_| error!(BadPort, text = port))?;
         }
         Ok(Self {
             homes: Homes { dsh, sessions, codex },
@@ -141,7 +141,7 @@ impl Setup {
 
     pub fn program(&self, name: &Path) -> Result<PathBuf> {
         let named = if name.starts_with("~") { self.dirs.expand(name.into()) } else { name.into() };
-        which::which(named).map_err(|_| error!("no-dsh", name = name.display()))
+        which::which(named).map_err(|_| error!(NoDsh, name = name.display()))
     }
 }
 

@@ -10,7 +10,7 @@ pub fn read(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {
-            Err(error!("not-utf8", path = path.display()))
+            Err(error!(NotUtf8, path = path.display()))
         }
         text => text.map(Some).map_err(Error::reading(path)),
     }

@@ -12,6 +12,7 @@ pub use picture::Snapshot;
 use rayon::prelude::*;
 
 use crate::{
+    Code,
     session::{self, Fit, NameIndex, Query, Readiness, Session, Source},
     state::Setup,
     store::{
@@ -50,7 +51,7 @@ pub async fn dsh_sessions(setup: &Setup) -> Vec<Session> {
 pub fn find(setup: &Setup, typed: &str) -> crate::Result<Session> {
     let look = |source| session::find(&take(setup, &[source]).sessions, typed).cloned();
     look(Source::Dsh)
-        .or_else(|error| if error.is("no-such-session") { look(Source::Codex) } else { Err(error) })
+        .or_else(|error| if error.is(Code::NoSuchSession) { look(Source::Codex) } else { Err(error) })
 }
 
 /// The DSH session's id that a typed one names. No log is read, so a pause need not wait for a scan.

@@ -3,7 +3,7 @@
 use std::{borrow::Borrow, collections::HashMap};
 
 use super::overlay::Slot;
-use crate::session::{Kind, Session, Source};
+use crate::session::{Kind, Session};
 
 pub(super) fn link(sessions: &mut [impl Slot]) {
     let mut takers = HashMap::new();
@@ -12,7 +12,7 @@ pub(super) fn link(sessions: &mut [impl Slot]) {
         if let Some(from) = &session.took_over {
             takers.insert(from.clone(), session.id.clone());
         }
-        if session.source == Source::Dsh && session.kind == Kind::Fork && session.turns > 0 {
+        if session.source.is_served_by_host() && session.kind == Kind::Fork && session.turns > 0 {
             forks.push(Fork::of(session));
         }
     }

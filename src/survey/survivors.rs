@@ -126,5 +126,5 @@ pub fn stop(survivor: &Survivor) -> Result<()> {
             return Ok(());
         }
     }
-    Err(error!("survivor-lingers", survivor = survivor))
+    Err(error!(SurvivorLingers, survivor = survivor))
 }

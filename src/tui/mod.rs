@@ -26,7 +26,7 @@ use self::{
     work::{Post, Worker},
 };
 use crate::{
-    Error, Result,
+    Code, Error, Result,
     platform::EndSignals,
     session::time,
     state::{
@@ -53,7 +53,7 @@ pub fn configured(setup: &Setup, theme: Option<&str>) -> Result<(Theme, Keymap)>
     let chosen =
         Theme::choose(theme.or(in_file.map(|it| it.get_ref().as_str())), &setup.dirs.config.join("themes"));
     let with_line = |why: Error| match in_file {
-        Some(name) if why.is("no-theme") => {
+        Some(name) if why.is(Code::NoTheme) => {
             fault_at(&setup.dirs.config_file(), name.span().start, &why.message)
         }
         _ => why,

@@ -75,7 +75,7 @@ impl Theme {
         }
         let path = if name.ends_with(".toml") { name.into() } else { folder.join(format!("{name}.toml")) };
         if !path.exists() {
-            return Err(error!("no-theme", name = name, path = path.display()));
+            return Err(error!(NoTheme, name = name, path = path.display()));
         }
         let text = std::fs::read_to_string(&path).map_err(Error::reading(&path))?;
         let base = Self::built_in(suited).unwrap_or_default();

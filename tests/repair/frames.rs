@@ -78,7 +78,10 @@ impl Frames {
     pub fn path(&self, place: &impl Place) -> PathBuf {
         let directory =
             layout::session_directory(&place.dsh_home().join("sessions"), &self.id(), Some(&self.cwd()));
-        directory.join(layout::log_name(self.header("version").as_u64().unwrap() as u32, Encoding::Zstd))
+        directory.join(layout::log_name(
+            dsh_revive::session::Format(self.header("version").as_u64().unwrap() as u32),
+            Encoding::Zstd,
+        ))
     }
 
     pub fn save(&self, place: &impl Place) -> PathBuf {

@@ -93,7 +93,7 @@ fn failures_that_can_be_known_are_predicted() {
     assert_eq!(codes, ["held", "preset-gone", "model-gone"]);
     lab.run(&["revive", "--all", "--yes"]).exits(0).says("3 left out");
     let refused = lab.block_on(host.client.restore(&held)).unwrap_err();
-    assert_eq!(refused.code, "held");
+    assert_eq!(refused.code, dsh_revive::Code::Held);
 }
 
 #[test]

@@ -132,7 +132,10 @@ impl Log {
 
     pub fn path(&self, dsh_home: &Path, encoding: Encoding) -> PathBuf {
         let project = layout::project_name(self.header["cwd"].as_str());
-        let name = layout::log_name(self.header["version"].as_u64().unwrap() as u32, encoding);
+        let name = layout::log_name(
+            dsh_revive::session::Format(self.header["version"].as_u64().unwrap() as u32),
+            encoding,
+        );
         dsh_home
             .join("sessions")
             .join(project)

@@ -10,7 +10,7 @@ use std::fmt::Display;
 
 use super::{Exit, block_on, output};
 use crate::{
-    Error, Result, control,
+    Code, Error, Result, control,
     state::{Overrides, Setup},
     survey,
 };
@@ -36,7 +36,7 @@ impl Target {
     async fn full_id(&self, setup: &Setup) -> Result<String> {
         match survey::full_id(setup, &self.id) {
             // DSH writes a new session's log a moment after its first turn has begun.
-            Err(why) if why.is("no-such-session") => Ok(control::state(setup, &self.id).await?.id),
+            Err(why) if why.is(Code::NoSuchSession) => Ok(control::state(setup, &self.id).await?.id),
             found => found,
         }
     }
@@ -55,7 +55,7 @@ pub fn run(overrides: &Overrides, command: Command, json: bool) -> Result<Exit> 
 
 /// A session that is already as the user wants it is no failure. They are told how it stands.
 async fn unless_nothing_to_do(setup: &Setup, id: &str, why: Error, json: bool) -> Result<Exit> {
-    if !why.is("not-running") && !why.is("not-paused") {
+    if !why.is(Code::NotRunning) && !why.is(Code::NotPaused) {
         return Err(why);
     }
     let mut state = control::state(setup, id).await?.json();

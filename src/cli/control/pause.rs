@@ -2,7 +2,7 @@ use std::io::IsTerminal;
 
 use super::{Exit, Target, output, report, unless_nothing_to_do};
 use crate::{
-    Result,
+    Code, Result,
     control::{self, Mode},
     plugin,
     state::Setup,
@@ -21,7 +21,7 @@ pub struct Args {
 pub async fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
     let id = args.target.full_id(setup).await?;
     let paused = match control::pause(setup, &id, args.mode).await {
-        Err(why) if why.is(control::NEEDS_PLUGIN) && !json && std::io::stdin().is_terminal() => {
+        Err(why) if why.is(Code::NeedsPlugin) && !json && std::io::stdin().is_terminal() => {
             if !output::confirm(&say!("plugin.offer"), false)? {
                 return Err(why);
             }

@@ -11,8 +11,8 @@ const MOST_IN_FULL: usize = 3;
 pub fn groups(diagnoses: &[Diagnosis]) -> Vec<Vec<&Diagnosis>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for diagnosis in diagnoses.iter().filter(|it| it.remedy != Remedy::NotNeeded) {
-        // Logs with no fault are told apart by their reason, less the places that it names.
-        let reason = diagnosis.reason.as_ref().map(|it| it.replace(|c: char| c.is_ascii_digit(), ""));
+        // Logs with no fault are told apart by their reason.
+        let reason = diagnosis.reason.as_ref().map(|reason| reason.kind);
         let key = (
             !diagnosis.breaks_host(),
             diagnosis.faults.is_empty(),

@@ -131,7 +131,7 @@ impl CodexLab {
         let status = super::wait_until("Codex", || turn.0.try_wait().ok()?)?;
         match self.model.steps_left() {
             0 => Ok(()),
-            left => Err(error!("lab-codex", status = status, left = left)),
+            left => Err(error!(LabCodex, status = status, left = left)),
         }
     }
 

@@ -35,9 +35,9 @@ pub async fn run(setup: &Setup, name: Name, id: &str, input: &str) -> Result<Val
         (Name::Resume, ["confirm"]) => resume(None).await,
         (Name::Resume, ["confirm", "rerun"] | ["rerun"]) => resume(Some(Choice::Rerun)).await,
         (Name::Resume, ["confirm", "skip"] | ["skip"]) => resume(Some(Choice::Skip)).await,
-        (Name::Resume, _) => Err(error!("resume-usage")),
+        (Name::Resume, _) => Err(error!(ResumeUsage)),
         (Name::Pause, _) => pause(setup, id, input).await.map(said),
         (Name::Cancel, []) => control::cancel(setup, id).await.map(said),
-        (Name::Cancel, _) => Err(error!("cancel-usage")),
+        (Name::Cancel, _) => Err(error!(CancelUsage)),
     }
 }

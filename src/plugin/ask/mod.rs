@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use self::settings::Settings;
 use crate::{
-    Result,
+    Code, Result,
     control::{self, Choice, State, Status},
     state::{Setup, pause},
 };
@@ -79,14 +79,13 @@ enum Request {
 }
 
 pub async fn answer(mut setup: Setup, request: &str) -> Result<Value> {
-    let bad = |cause: serde_json::Error| error!("bad-request", cause = cause);
+    let bad = |cause: serde_json::Error| error!(BadRequest, cause = cause);
     let Envelope { protocol, url, options, request } = serde_json::from_str(request).map_err(bad)?;
     if protocol != PROTOCOL {
-        return Err(error!("plugin-outdated"));
+        return Err(error!(PluginOutdated));
     }
-    let row: Settings = Option::deserialize(options)
-        .map_err(|cause| error!("bad-option", cause = cause))?
-        .unwrap_or_default();
+    let row: Settings =
+        Option::deserialize(options).map_err(|cause| error!(BadOption, cause = cause))?.unwrap_or_default();
     row.apply(&mut setup.config);
     setup.launch_url = url.map(Into::into);
     let setup = &setup;
@@ -128,7 +127,7 @@ async fn pause(setup: &Setup, id: &str, typed_mode: &str) -> Result<State> {
 /// A session that the page has only just made is not on disk yet.
 async fn state(setup: &Setup, id: &str) -> Result<State> {
     match control::state(setup, id).await {
-        Err(why) if why.is("no-such-session") => {
+        Err(why) if why.is(Code::NoSuchSession) => {
             Ok(State { id: id.to_owned(), status: Status::Offline, pause: None })
         }
         state => state,

@@ -100,12 +100,12 @@ pub async fn revive(setup: &Setup, typed: &[&str], caller: Option<&str>) -> Resu
     let choice = Choice::configured(&setup.config);
     let named = typed.iter().map(|id| session::find(&sessions, id)).collect::<Result<Vec<_>>>()?;
     if named.iter().any(|session| Some(&*session.id) == caller) {
-        return Err(error!("revive-self"));
+        return Err(error!(ReviveSelf));
     }
     // Nothing here can ask whether the user means it.
     for session in &named {
         if let Some(warning) = session.successor_warning() {
-            return Err(error!("has-successor", warning = warning, id = session.short_id()));
+            return Err(error!(HasSuccessor, warning = warning, id = session.short_id()));
         }
     }
     let mut plan = match &named[..] {

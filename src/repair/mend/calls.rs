@@ -6,12 +6,9 @@ use super::{
     Kept, Mender,
     surface::{APPEND, Role, is_appended},
 };
-use crate::{
-    repair::{
-        findings::{Change, FaultKind},
-        object::Object,
-    },
-    session::CURRENT_FORMAT,
+use crate::repair::{
+    findings::{Change, FaultKind},
+    object::Object,
 };
 
 const UNKNOWN_TOOL: &str = "unknown_tool";
@@ -119,7 +116,7 @@ impl Mender {
             self.add_call(&mut call);
         }
         message.child("source")?.set("callId", &*call.id);
-        if self.header.version == CURRENT_FORMAT {
+        if self.header.version.has_typed_messages() {
             message.set("toolCallId", &*call.id);
         } else if call.id != label {
             for wrapper in message.list("content").into_iter().flatten() {
@@ -173,7 +170,7 @@ impl Mender {
                 {"type": "tool-call", "id": call.id, "name": name, "arguments": arguments},
             ],
         });
-        if self.header.version >= 2 {
+        if self.header.version.has_stream_in_reply() {
             data["stream"] = json!([]);
         }
         let seq = self.add("assistant/message", data, APPEND);
@@ -189,7 +186,7 @@ impl Mender {
 
     fn add_unknown_outcome(&mut self, call: &Call) {
         let text = json!([{"type": "text", "text": LOST_RESULT}]);
-        let mut message = if self.header.version == CURRENT_FORMAT {
+        let mut message = if self.header.version.has_typed_messages() {
             json!({"role": "tool", "toolCallId": call.id, "isError": true, "content": text})
         } else {
             let wrapped =

@@ -83,7 +83,7 @@ impl Mender {
         } else if self.has_holes {
             // The model keeps its text, and DSH no longer counts it.
             source.retain(|_| false);
-            if self.header.version == crate::session::CURRENT_FORMAT {
+            if self.header.version.has_typed_messages() {
                 source.set("kind", "plugin:goal");
             } else {
                 source.set("kind", "plugin");

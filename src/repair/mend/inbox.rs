@@ -7,12 +7,9 @@ use super::{
     Kept, Mender,
     surface::{APPEND, Role},
 };
-use crate::{
-    repair::{
-        findings::{Change, FaultKind},
-        object::Object,
-    },
-    session::CURRENT_FORMAT,
+use crate::repair::{
+    findings::{Change, FaultKind},
+    object::Object,
 };
 
 const TARGETS: [&str; 2] = ["next-turn", "next-step"];
@@ -146,7 +143,7 @@ impl Mender {
         }
         for message in lost {
             let mut copy = Object::parse(&message.json).unwrap_or_default();
-            if self.header.version < CURRENT_FORMAT
+            if !self.header.version.has_typed_messages()
                 || self.message_shape("user/message", "user", &mut copy).is_some()
             {
                 let is_human = copy.child("source").is_some_and(|source| self.note_source(source));

@@ -152,7 +152,7 @@ impl Mender {
     }
 
     pub(super) fn delivery(&mut self, data: &mut Object<'_>) -> Kept {
-        if data.number("sessionFormatVersion").unwrap_or(0) != u64::from(self.header.version) {
+        if data.number("sessionFormatVersion").unwrap_or(0) != u64::from(self.header.version.0) {
             return Some(());
         }
         let is_own = *data.text("sessionId") == self.header.id;

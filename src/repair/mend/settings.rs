@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Mender;
 use crate::{
     repair::findings::Change,
-    session::{CURRENT_FORMAT, PlanMode, Sandbox, Settings},
+    session::{PlanMode, Sandbox, Settings},
     store::{
         dsh::{
             row::{Row, Type},
@@ -260,7 +260,7 @@ impl Mender {
             _ => {}
         }
         if let Standing::Told(told) = directory.standing
-            && self.header.version == CURRENT_FORMAT
+            && self.header.version.has_directory_changes()
             && Some(&told) != logged.entered.as_ref().or(self.header.cwd.as_ref())
         {
             self.add("working-directory/change", json!({"cwd": told}), "");

@@ -10,7 +10,6 @@ use crate::{
         findings::{Change, FaultKind},
         object::Object,
     },
-    session::CURRENT_FORMAT,
     store::dsh::{
         data::TurnEnd,
         peek,
@@ -52,7 +51,7 @@ impl Mender {
         if had_stray_member || had_false_mark {
             self.malformed(&name, Change::StrayMember);
         }
-        if self.header.version < 3 {
+        if !self.header.version.has_ignorable_events() {
             self.check_migration(row, event);
         } else if (is_unknown || is_packed || *name == *"assistant/chunk") && event.set("ignorable", true) {
             self.findings.fault(FaultKind::UnknownEvent, self.at, &name);
@@ -67,13 +66,13 @@ impl Mender {
         }
         let data = event.child("data")?;
         match role {
-            Some(role) if self.header.version == CURRENT_FORMAT => self.message_shape(&name, role, data),
+            Some(role) if self.header.version.has_typed_messages() => self.message_shape(&name, role, data),
             Some("tool") => data.child("message")?.child("source").map(drop),
             _ if row.r#type == Type::RequestHeader => {
                 names_model(data.child("header")?.child("config")?).then_some(())
             }
             _ if row.r#type == Type::TurnEnd => row.parse_data::<TurnEnd>().map(drop),
-            _ if row.r#type == Type::Splice && self.header.version == CURRENT_FORMAT => {
+            _ if row.r#type == Type::Splice && self.header.version.has_typed_messages() => {
                 data.list("inserted")?.iter_mut().for_each(|message| self.own_source(&name, message));
                 Some(())
             }

@@ -6,12 +6,9 @@ use std::{collections::HashSet, ops::Range};
 use serde_json::json;
 
 use super::{Kept, Mender};
-use crate::{
-    repair::{
-        findings::{Change, FaultKind},
-        object::Object,
-    },
-    session::CURRENT_FORMAT,
+use crate::repair::{
+    findings::{Change, FaultKind},
+    object::Object,
 };
 
 pub const APPEND: &str = r#","surfaceOp":"append""#;
@@ -99,11 +96,12 @@ impl Mender {
 
     /// DSH refuses every later system prompt unless the first message is one. It fills an empty one in.
     pub(super) fn need_system_head(&mut self) {
-        if self.surface.nodes.is_empty() && self.has_holes && self.header.version >= 3 {
+        if self.surface.nodes.is_empty() && self.has_holes && self.header.version.has_system_message() {
             self.need_step();
-            let source = match self.header.version {
-                CURRENT_FORMAT => json!({"kind": "system-prompt"}),
-                _ => json!({"kind": "plugin", "plugin": "@deepseek-ai/dsh-system-prompt"}),
+            let source = if self.header.version.has_typed_messages() {
+                json!({"kind": "system-prompt"})
+            } else {
+                json!({"kind": "plugin", "plugin": "@deepseek-ai/dsh-system-prompt"})
             };
             let mut data = self.here();
             data["message"] =
@@ -158,7 +156,7 @@ impl Mender {
     }
 
     fn range_keys(&self) -> [&'static str; 2] {
-        if self.header.version < 3 { ["start", "end"] } else { ["startSeq", "endSeq"] }
+        if self.header.version.has_seq_spans() { ["startSeq", "endSeq"] } else { ["start", "end"] }
     }
 
     /// What a replacement names, and the span that this is if it is whole.

@@ -72,7 +72,11 @@ impl Mender {
     pub(super) fn turn_start(&mut self, data: &mut Object<'_>) -> Kept {
         let label = data.number("turn");
         // The oldest DSH began the next turn without ending one that a crash had cut off.
-        if self.header.version < 2 && self.turns.in_turn && !self.turns.in_step && !self.aftermath {
+        if !self.header.version.ends_every_turn()
+            && self.turns.in_turn
+            && !self.turns.in_step
+            && !self.aftermath
+        {
             self.turns.in_turn = false;
         }
         self.make_way_for_turn(label);

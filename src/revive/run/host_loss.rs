@@ -38,7 +38,7 @@ impl Run<'_> {
                     self.batch.notice(Notice::HostLost);
                 }
                 if rules.on_host_loss != OnHostLoss::WaitForIt || Instant::now() > deadline {
-                    return Err(error!("host-stayed-away"));
+                    return Err(error!(HostStayedAway));
                 }
                 sleep(TICK).await;
             };
@@ -51,7 +51,7 @@ impl Run<'_> {
             model_choice::put_back(setup, &link.0).await?;
             Ok(link)
         };
-        stop_sending.run_until_cancelled(reconnect).await.unwrap_or_else(|| Err(error!("host-stayed-away")))
+        stop_sending.run_until_cancelled(reconnect).await.unwrap_or_else(|| Err(error!(HostStayedAway)))
     }
 
     pub(super) fn abandon_lost(&mut self, why: Error) {
@@ -78,7 +78,7 @@ impl Run<'_> {
                 .zip(tracker.as_ref())
                 .is_some_and(|(now, it)| now.work.last_request.as_ref() == Some(&it.request_id));
             match (now, tracker) {
-                (None, _) => self.finish(row, Outcome::Failed(error!("log-gone"))),
+                (None, _) => self.finish(row, Outcome::Failed(error!(LogGone))),
                 (Some(now), Some(tracker)) if now.is_live() && tracker.end.is_none() => {
                     self.spawn(row, Some(tracker), shared, client, mux);
                 }
@@ -98,14 +98,14 @@ impl Run<'_> {
         let row = &mut self.rows[index];
         let then = &row.item.session;
         if now.was_stopped_since(then) || !(logged || now.work.last_request == then.work.last_request) {
-            return self.finish(index, Outcome::Skipped(error!("changed")));
+            return self.finish(index, Outcome::Skipped(error!(Changed)));
         }
         row.losses += 1;
         if row.losses >= MOST_LOSSES {
-            return self.finish(index, Outcome::Failed(error!("keeps-losing-host", n = MOST_LOSSES)));
+            return self.finish(index, Outcome::Failed(error!(KeepsLosingHost, n = MOST_LOSSES)));
         }
         if row.item.is_message() && !logged {
-            return self.finish(index, Outcome::Failed(error!("message-lost")));
+            return self.finish(index, Outcome::Failed(error!(MessageLost)));
         }
         row.item = row.item.renewed(now.clone());
         row.state = State::Waiting;

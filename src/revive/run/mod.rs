@@ -21,7 +21,7 @@ use crate::{
     Error,
     host::{Client, Mux},
     platform,
-    session::{Source, Verdict},
+    session::{FailureKind, Source, Verdict},
     state::journal::{Action, Record, Stage},
     store::dsh::DshScanner,
     survey,
@@ -84,7 +84,7 @@ pub async fn carry_out(batch: &Batch, plan: Plan, link: Option<(File, Client, Mu
     }
     for row in 0..run.rows.len() {
         if matches!(run.rows[row].state, State::Waiting) {
-            run.finish(row, Outcome::Unsent(error!("stopped")));
+            run.finish(row, Outcome::Unsent(error!(Stopped)));
         }
     }
     let outcome = |Row { item, state, .. }| {
@@ -126,7 +126,7 @@ impl Run<'_> {
         let mut only_words = false;
         loop {
             if stop_sending.is_cancelled() {
-                self.pacer.halt(error!("stopped"));
+                self.pacer.halt(error!(Stopped));
             }
             if self.any(|row| matches!(row.state, State::Lost(_))) {
                 match self.host_back(&mut lock).await {
@@ -224,7 +224,7 @@ impl Run<'_> {
         let parent = self.rows[row].item.through()?;
         match &self.rows.iter().find(|row| row.item.session.id == parent)?.state {
             State::Answering => None,
-            State::Done(outcome) => outcome.is_failure().then(|| Gate::Closed(error!("parent-failed"))),
+            State::Done(outcome) => outcome.is_failure().then(|| Gate::Closed(error!(ParentFailed))),
             _ => Some(Gate::Wait(None)),
         }
     }
@@ -265,7 +265,9 @@ impl Run<'_> {
                 self.rows[row].state = State::Answering;
                 self.pacer.answered(self.rows[row].provider());
             }
-            Update::Retrying(failure) if failure.is_rate_limit() => self.pacer.rate_limited(Instant::now()),
+            Update::Retrying(failure) if failure.kind() == FailureKind::RateLimit => {
+                self.pacer.rate_limited(Instant::now())
+            }
             _ => {}
         }
         self.tell(row, update);

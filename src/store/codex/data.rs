@@ -234,7 +234,7 @@ impl TurnError<'_> {
             _ => name,
         };
         let message = text::brief(&self.message, 300);
-        Some(Ending::Failed(Failure { code: code.to_owned(), status, message }))
+        Some(Ending::Failed(Failure { code: code.to_owned(), status, message, is_compacted: false }))
     }
 }
 

@@ -54,7 +54,7 @@ impl Entries {
             Type::Compacted => {
                 let message = said()?.text();
                 let summary = message.split_once('\n').map_or(&*message, |(_preamble, summary)| summary);
-                (Role::Notice, say!("transcript.compacted", summary = summary))
+                return Some(Entry::compaction(None, summary));
             }
             Type::TurnAborted => return Some(ended(&say!("cause.codex-stop"))),
             Type::TurnComplete => return Some(ended(&row.read::<data::TurnComplete>()?.error?.message)),

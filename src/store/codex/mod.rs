@@ -20,6 +20,6 @@ mod transcript;
 mod turns;
 
 pub use layout::LONGEST_CHAIN;
-pub use outcome::{INTERRUPTED, STILL_RUNNING};
+
 pub use scan::CodexScanner;
 pub use transcript::CodexTranscript;

@@ -6,9 +6,9 @@ use super::steps;
 use crate::store::json::{self, Text};
 
 /// The last line of a result that is not the end of the story.
-pub const STILL_RUNNING: &str = "[still running]";
+const STILL_RUNNING: &str = "[still running]";
 /// The last line of a result whose call was stopped part of the way through.
-pub const INTERRUPTED: &str = "[interrupted]";
+const INTERRUPTED: &str = "[interrupted]";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum State {
@@ -80,6 +80,10 @@ impl Outcome {
                 .or(after("Script terminated").map(|_| State::Interrupted))
         })?;
         Some(Self { state, text: text[at + "\nOutput:".len()..].trim_start_matches('\n').to_owned() })
+    }
+
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self.state, State::Running(_) | State::Interrupted)
     }
 
     pub fn failed(&self) -> bool {

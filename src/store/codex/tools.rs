@@ -195,5 +195,11 @@ fn call_entry(id: &str, step: &Step) -> Entry {
 
 fn result_entry(id: &str, outcome: Outcome) -> Entry {
     let failed = outcome.failed();
-    Entry { call_id: Some(id.to_owned()), failed, ..Entry::new(Role::ToolResult, None, outcome.into_text()) }
+    let special = outcome.is_unfinished().then_some(crate::session::Special::Unfinished);
+    Entry {
+        call_id: Some(id.to_owned()),
+        failed,
+        special,
+        ..Entry::new(Role::ToolResult, None, outcome.into_text())
+    }
 }

@@ -225,7 +225,12 @@ impl From<RawFailure<'_>> for Failure {
             status = number.try_into().ok();
             message = &message[message.len() - rest.len() + 1..];
         }
-        Self { code: text::brief(&raw.code, 60), status, message: text::brief(message, 300) }
+        Self {
+            code: text::brief(&raw.code, 60),
+            status,
+            message: text::brief(message, 300),
+            is_compacted: false,
+        }
     }
 }
 

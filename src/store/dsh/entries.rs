@@ -47,7 +47,7 @@ fn read(row: &Row<'_>) -> Option<Vec<Entry>> {
         }
         Type::CompactionSummary => {
             let summary = data::text_of(row.parse_data::<Facts>()?.summary);
-            entry(Role::Notice, say!("transcript.compacted", summary = summary))
+            Entry::compaction(Some(row.time), &summary)
         }
         Type::TurnEnd => {
             let text = match row.parse_data::<data::TurnEnd>()?.ending(Activity::default) {

@@ -15,9 +15,7 @@ use super::{
     turns::Turns,
 };
 use crate::{
-    session::{
-        Activity, CURRENT_FORMAT, Damage, HANDOVER_REQUEST, Kind, Millis, Session, Settings, Work, text,
-    },
+    session::{Activity, Damage, HANDOVER_REQUEST, Kind, Millis, Session, Settings, Work, text},
     store::{
         frames::{self, Encoding},
         pass::Fold,
@@ -172,7 +170,7 @@ impl LogFold {
             }
         }
         self.last_active_at = Some(row.time);
-        if !paired && self.is_current_format() {
+        if !paired && self.is_checked_on_load() {
             self.damage(Damage::Unpaired { seq: row.seq });
         }
         Some(())
@@ -209,7 +207,7 @@ impl LogFold {
                 self.restored_at = Some(row.time);
                 self.own.goal.restored();
             }
-            Type::Unknown if self.is_current_format() && !row.is_ignorable() => return None,
+            Type::Unknown if self.is_checked_on_load() && !row.is_ignorable() => return None,
             _ => settings::apply(&mut self.settings, row),
         }
         Some(())
@@ -217,7 +215,7 @@ impl LogFold {
 
     fn user_message(&mut self, row: &Row<'_>) -> Option<()> {
         let message: data::Message = row.parse_data()?;
-        if message.id.as_deref().is_none_or(str::is_empty) && self.is_current_format() {
+        if message.id.as_deref().is_none_or(str::is_empty) && self.is_checked_on_load() {
             self.damage(Damage::MissingId { seq: row.seq });
         }
         match &*message.source.kind {
@@ -285,8 +283,8 @@ impl LogFold {
         self.inbox.disown();
     }
 
-    fn is_current_format(&self) -> bool {
-        self.header.as_ref().is_none_or(|header| header.version == CURRENT_FORMAT)
+    fn is_checked_on_load(&self) -> bool {
+        self.header.as_ref().is_none_or(|header| header.version.is_checked_on_load())
     }
 
     fn activity(&self) -> Activity {
@@ -346,7 +344,7 @@ impl LogFold {
             next_seq: self.next_seq,
             work,
             damage: match &self.damage {
-                _ if header.version > CURRENT_FORMAT => Some(Damage::TooNew(header.version)),
+                _ if header.version.is_too_new() => Some(Damage::TooNew(header.version)),
                 Some(Damage::TooLarge) => Some(Damage::TooLarge),
                 _ if self.rows == 0 => Some(Damage::NoRows),
                 // An event that we do not know may be what makes the others pair up.

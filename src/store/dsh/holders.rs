@@ -30,7 +30,7 @@ impl Holders {
     pub fn of(&self, log: &LogFile, last_row_at: impl FnOnce() -> Option<Millis>) -> Option<u32> {
         match log.lock_inode {
             Some(inode) => self.locks.holder(inode, || log.path.with_file_name(LOCK_FILE)),
-            None if log.format == 0 => self
+            None if !log.format.has_writer_lock() => self
                 .up_since_before(log.stamp.modified_at())
                 .and_then(|_| self.up_since_before(last_row_at()?)),
             None => None,

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use crate::{
     Error,
+    session::Format,
     store::{Problem, frames::Encoding, pass::Stamp},
 };
 
@@ -20,7 +21,7 @@ pub const LOCK_FILE: &str = "session.lock";
 #[derive(Clone, Debug, PartialEq)]
 pub struct LogFile {
     pub path: PathBuf,
-    pub format: u32,
+    pub format: Format,
     /// What the name claims.
     pub encoding: Encoding,
     pub stamp: Stamp,
@@ -51,12 +52,12 @@ pub fn id_of(directory: &Path) -> String {
     decode_segment(&directory.file_name().unwrap_or_default().to_string_lossy())
 }
 
-pub fn log_name(format: u32, encoding: Encoding) -> String {
-    let version = if format == 0 { String::new() } else { format!(".v{format}") };
+pub fn log_name(format: Format, encoding: Encoding) -> String {
+    let version = if format == Format(0) { String::new() } else { format!(".v{format}") };
     format!("session{version}.jsonl{}", if encoding == Encoding::Zstd { ".zstd" } else { "" })
 }
 
-pub fn parse_log_name(name: &str) -> Option<(u32, Encoding)> {
+pub fn parse_log_name(name: &str) -> Option<(Format, Encoding)> {
     let (stem, encoding) = match name.strip_suffix(".zstd") {
         Some(stem) => (stem, Encoding::Zstd),
         None => (name, Encoding::Plain),
@@ -65,7 +66,7 @@ pub fn parse_log_name(name: &str) -> Option<(u32, Encoding)> {
         "" => 0,
         version => version.strip_prefix(".v").filter(|n| !n.starts_with(['0', '+']))?.parse().ok()?,
     };
-    Some((format, encoding))
+    Some((Format(format), encoding))
 }
 
 fn push_escaped(name: &mut String, c: char) {
@@ -125,7 +126,7 @@ pub fn project_name(cwd: Option<&str>) -> String {
 
 /// The highest generation in a session's directory; `None` if it holds no log.
 pub fn log_in(directory: &Path) -> io::Result<Option<LogFile>> {
-    let mut best: Option<((u32, bool), Encoding, fs::DirEntry)> = None;
+    let mut best: Option<((Format, bool), Encoding, fs::DirEntry)> = None;
     let (mut has_twin, mut lock_inode) = (false, None);
     for entry in fs::read_dir(directory)? {
         let entry = entry?;
@@ -151,7 +152,7 @@ pub fn log_in(directory: &Path) -> io::Result<Option<LogFile>> {
 }
 
 /// Every generation and encoding in a session's directory, highest generation first.
-pub fn logs_in(directory: &Path) -> io::Result<Vec<(PathBuf, u32, Encoding)>> {
+pub fn logs_in(directory: &Path) -> io::Result<Vec<(PathBuf, Format, Encoding)>> {
     let mut logs = Vec::new();
     for entry in fs::read_dir(directory)? {
         let entry = entry?;
@@ -217,7 +218,7 @@ fn subdirectories(parent: &Path) -> Vec<Result<PathBuf, Problem>> {
         let name = entry.file_name();
         let name = name.to_str()?;
         let stray = name.ends_with(".jsonl") || name.ends_with(".jsonl.zstd");
-        let error: Error = stray.then(|| error!("stray-log", path = path.display()))?;
+        let error: Error = stray.then(|| error!(StrayLog, path = path.display()))?;
         Some(Err(Problem { path, error }))
     };
     entries.filter_map(child).collect()
@@ -237,8 +238,8 @@ mod tests {
 
     #[test]
     fn only_canonical_log_names_count() {
-        assert_eq!(parse_log_name("session.jsonl.zstd"), Some((0, Encoding::Zstd)));
-        assert_eq!(parse_log_name("session.v12.jsonl"), Some((12, Encoding::Plain)));
+        assert_eq!(parse_log_name("session.jsonl.zstd"), Some((Format(0), Encoding::Zstd)));
+        assert_eq!(parse_log_name("session.v12.jsonl"), Some((Format(12), Encoding::Plain)));
         for name in ["session.v0.jsonl", "session.v04.jsonl", "session.V4.jsonl", "session.v4.jsonl.zstd.tmp"]
         {
             assert_eq!(parse_log_name(name), None, "{name}");

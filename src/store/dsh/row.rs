@@ -4,7 +4,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 use crate::{
-    session::Millis,
+    session::{Format, Millis},
     store::json::{self, Text},
 };
 
@@ -12,7 +12,7 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Header {
-    pub version: u32,
+    pub version: Format,
     pub id: String,
     pub created_at: Option<Millis>,
     pub cwd: Option<String>,

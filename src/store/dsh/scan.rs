@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     platform::{self, Locks},
-    session::{CURRENT_FORMAT, Damage, Session},
+    session::{Damage, Session},
     store::{
         OnProgress, Problem, Rescan, Scan, Scanner, Watched, cache::Cache, frames::Encoding, packed::Packed,
         pass::Pass,
@@ -235,7 +235,7 @@ fn describe(log: &LogFile, reading: &Reading, holder: Option<u32>, marks: &Marks
         Err(cause) => Session { damage: Some(Damage::Inaccessible(cause.to_string())), ..found },
     };
     let in_bytes = session.damage.take();
-    session.damage = if log.format > CURRENT_FORMAT {
+    session.damage = if log.format.is_too_new() {
         Some(Damage::TooNew(log.format))
     } else if in_bytes.as_ref().is_some_and(Damage::hides_everything) {
         in_bytes

@@ -107,7 +107,7 @@ impl Turns {
     /// After a compaction, a full context no longer predicts another failure.
     pub fn compacted(&mut self) {
         if let Ending::Failed(failure) = &mut self.latest.ending {
-            failure.make_room();
+            failure.is_compacted = true;
         }
     }
 

@@ -8,7 +8,7 @@ use std::{
 use crate::{
     session::{
         self, Activity, Column, Ending, Fit, Kind, Millis, NameIndex, Order, Query, Readiness, Session,
-        Source, Verdict,
+        Verdict,
     },
     store::Problem,
 };
@@ -196,7 +196,9 @@ impl SessionList {
             let (verdict, active_at) = (session.verdict(), session.last_active_at.unwrap_or(0));
             let counts = session.kind != Kind::Subagent && !session.archived && session.handed_to.is_none();
             let stalled = verdict.is_cut_off()
-                || (session.source == Source::Codex && verdict.is_revivable() && verdict != Verdict::Aborted);
+                || (!session.source.is_served_by_host()
+                    && verdict.is_revivable()
+                    && verdict != Verdict::Aborted);
             if counts && stalled && readiness.now - active_at <= readiness.max_age {
                 tally.cut_off += 1;
                 tally.last_cut_off_at = tally.last_cut_off_at.max(active_at);

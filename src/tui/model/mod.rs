@@ -143,11 +143,17 @@ impl App {
     }
 
     pub fn list(&self) -> &SessionList {
-        if self.tab == Source::Dsh { &self.dsh } else { &self.codex }
+        match self.tab {
+            Source::Dsh => &self.dsh,
+            Source::Codex => &self.codex,
+        }
     }
 
     pub fn list_of(&mut self, source: Source) -> &mut SessionList {
-        if source == Source::Dsh { &mut self.dsh } else { &mut self.codex }
+        match source {
+            Source::Dsh => &mut self.dsh,
+            Source::Codex => &mut self.codex,
+        }
     }
 
     pub fn list_mut(&mut self) -> &mut SessionList {

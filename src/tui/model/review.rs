@@ -3,10 +3,10 @@
 use std::{collections::HashSet, sync::Arc};
 
 use crate::{
-    Error,
+    Code, Error,
     repair::{Diagnosis, Remedy, Restart},
     revive::{Forecast, Item, Plan},
-    session::{CURRENT_FORMAT, Session},
+    session::Session,
     store::transcript::Progress,
 };
 
@@ -47,7 +47,7 @@ impl Review {
     }
 
     pub fn needs_doctor(session: &Session) -> bool {
-        session.damage.is_some() || session.format < CURRENT_FORMAT
+        session.damage.is_some() || session.format.needs_migration()
     }
 
     /// Rows that are bound to fail go to the top, where they are seen. The cursor keeps its row.
@@ -72,7 +72,9 @@ impl Review {
         for row in 0..self.plan.items.len() {
             let Some(diagnosis) = self.diagnosis(&self.plan.items[row]).cloned() else { continue };
             match (&diagnosis.reason, &diagnosis.mended) {
-                (Some(reason), _) => self.plan.items[row].refuse(Error::new("beyond-repair", reason)),
+                (Some(reason), _) => {
+                    self.plan.items[row].refuse(Error::new(Code::BeyondRepair, &reason.words))
+                }
                 (None, Some(mended)) if diagnosis.is_repairable(false) => {
                     self.plan.items[row].session = Session { just_repaired: true, ..mended.clone() };
                     self.plan.change(row, |_| {});
@@ -122,7 +124,7 @@ impl Review {
 
     /// Only a fresh session can take the row's work further.
     pub fn wants_handover(&self, item: &Item) -> bool {
-        let is_dead_end = |why: &Error| why.is("context-full") || why.is("preset-gone");
+        let is_dead_end = |why: &Error| why.is(Code::ContextFull) || why.is(Code::PresetGone);
         self.diagnosis(item).is_some_and(Diagnosis::needs_handover)
             || item.step.as_ref().is_err_and(is_dead_end)
     }

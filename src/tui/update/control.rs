@@ -4,7 +4,7 @@ use clap::ValueEnum;
 
 use crate::{
     control::{Choice, Mode},
-    session::{Session, Source, Verdict},
+    session::{Session, Verdict},
     tui::{
         keymap::Action,
         message::{Effect, Verb},
@@ -19,7 +19,7 @@ impl App {
     /// The targets that an action applies to.
     pub fn controllable(&self, action: Action) -> Vec<&Session> {
         let applies = |session: &&Session| match (action, session.verdict()) {
-            _ if session.source != Source::Dsh => false,
+            _ if !session.source.is_served_by_host() => false,
             (Action::Resume | Action::Cancel, Verdict::Paused) => true,
             (Action::Pause | Action::PauseHow | Action::Cancel, Verdict::Running) => true,
             // A pause that is taking its time can be made firmer.
@@ -34,8 +34,8 @@ impl App {
         let ids: Vec<_> = sessions.iter().map(|session| session.id.clone()).collect();
         let names = sessions.iter().map(|session| session.name()).collect::<Vec<_>>().join("\n");
         match action {
-            Action::Resume if ids.is_empty() => self.toast(error!("not-paused").message, true),
-            _ if ids.is_empty() => self.toast(error!("not-running").message, true),
+            Action::Resume if ids.is_empty() => self.toast(error!(NotPaused).message, true),
+            _ if ids.is_empty() => self.toast(error!(NotRunning).message, true),
             Action::Pause => self.order(ids, Verb::Pause(None)),
             Action::Resume => self.order(ids, Verb::Resume(None)),
             Action::PauseHow => {

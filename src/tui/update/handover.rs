@@ -81,7 +81,7 @@ impl App {
         let Some(brief) = &handover.brief else { return handover.is_confirmed = true };
         let (id, failed) = (handover.session.id.clone(), brief.as_ref().err().cloned());
         // The session may have been handed over, or have started again, since this screen opened.
-        let Some(session) = self.session(&id) else { return self.fail(&error!("log-gone")) };
+        let Some(session) = self.session(&id) else { return self.fail(&error!(LogGone)) };
         if let Some(why) = failed.or_else(|| handover::obstacle(session)) {
             self.fail(&why);
         } else if self.host == HostState::NeedsLogin {

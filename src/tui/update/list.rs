@@ -86,7 +86,8 @@ impl App {
     }
 
     fn toggle_selected(&mut self, then_advance: bool) {
-        let Some(id) = self.current().map(|session| session.id.clone()).filter(|_| self.tab == Source::Dsh)
+        let Some(id) =
+            self.current().map(|session| session.id.clone()).filter(|_| self.tab.is_served_by_host())
         else {
             return;
         };

@@ -19,7 +19,7 @@ use super::{
     model::{App, Dialog, Form, Purpose, Screen, Toast, Tone},
 };
 use crate::{
-    Error, Result,
+    Code, Error, Result,
     revive::{self, Notice, Outcome, Report, Update},
     session::{Millis, Source, time},
     survey::Change,
@@ -70,7 +70,7 @@ impl App {
     /// Once before each frame: brings the view into line with the state, and asks for what it lacks.
     pub fn settle(&mut self) {
         let readiness = self.readiness();
-        for source in [Source::Dsh, Source::Codex] {
+        for source in Source::ALL {
             self.list_of(source).take_arrivals(&readiness);
         }
         self.dialog = self.dialog.take().or_else(|| self.later_dialogs.pop_front());
@@ -104,7 +104,7 @@ impl App {
             Change::All(scan) => {
                 list.problems = scan.problems;
                 list.replace(scan.sessions, &readiness);
-                if source == Source::Dsh {
+                if source.is_served_by_host() {
                     self.effects.push(Effect::Holders(revive::holders(&self.dsh.sessions)));
                     let paused: Vec<_> =
                         self.dsh.sessions.iter().filter(|it| it.paused).map(|it| &it.id).collect();
@@ -156,9 +156,9 @@ impl App {
 
     /// Errors carry their next step, so they get room to be read.
     fn fail(&mut self, error: &Error) {
-        if error.is("needs-login") && self.dialog.is_none() {
+        if error.is(Code::NeedsLogin) && self.dialog.is_none() {
             self.ask_for_login();
-        } else if error.is("which-profile") {
+        } else if error.is(Code::WhichProfile) {
             self.ask_for_profile();
         } else {
             self.show_in_turn(Dialog::new(
@@ -185,7 +185,7 @@ impl App {
             (Action::Quit | Action::Back, _) => self.go_back(),
             (Action::Revive, Screen::Transcript(reader)) if reader.review.is_some() => self.go_back(),
             (Action::Open, _) => self.open_transcript(),
-            (Action::Revive, _) if self.current().is_none_or(|it| it.source == Source::Dsh) => {
+            (Action::Revive, _) if self.current().is_none_or(|it| it.source.is_served_by_host()) => {
                 self.open_review()
             }
             (Action::Revive | Action::HandOver, _) => self.open_handover(),

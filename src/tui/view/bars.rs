@@ -126,7 +126,7 @@ fn standing(app: &App) -> Vec<Span<'static>> {
             theme.busy,
         )];
     }
-    let (tally, is_dsh) = (list.tally, app.tab == Source::Dsh);
+    let (tally, is_dsh) = (list.tally, app.tab.is_served_by_host());
     let ago = match app.now - tally.last_cut_off_at {
         ..time::MINUTE => say!("bar.just-now"),
         length => say!("bar.ago", age = time::span(length)),

@@ -45,7 +45,7 @@ fn parts(app: &App, dialog: &Dialog) -> (Vec<Line<'static>>, Vec<Line<'static>>,
         Form::Notice => "dialog.keys-notice",
         Form::YesNo => "dialog.keys-yes-no",
         Form::Text(editor) => {
-            form.push(Line::styled("›", theme.accent));
+            form.push(Line::from(Span::styled("›", theme.accent)));
             form.extend(vec![Line::default(); editor_height(app, editor)]);
             "dialog.keys-editor"
         }

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{draw_lines, inside, pane, verdict, wrap};
 use crate::{
-    session::{Column, Kind, Session, Source, text, time},
+    session::{Column, Kind, Session, text, time},
     survey,
     tui::model::{App, Pane, Row, SessionList},
 };
@@ -32,9 +32,9 @@ type Columns = Vec<(Option<Column>, usize)>;
 fn columns(app: &App, width: usize) -> Columns {
     let list = app.list();
     let is_roomy = width >= 100;
-    let mut extras = vec![(Column::Model, if is_roomy || app.tab == Source::Codex { 15 } else { 8 })];
+    let mut extras = vec![(Column::Model, if is_roomy || !app.tab.is_served_by_host() { 15 } else { 8 })];
     extras.extend((!list.grouped).then_some((Column::Project, if is_roomy { 12 } else { 9 })));
-    extras.push(if app.tab == Source::Dsh { (Column::Preset, 8) } else { (Column::Messages, 5) });
+    extras.push(if app.tab.is_served_by_host() { (Column::Preset, 8) } else { (Column::Messages, 5) });
     // Whatever the list is sorted by is shown.
     let sorted_by = list
         .order
@@ -89,7 +89,7 @@ pub fn hit(app: &App, area: Rect, at: Position) -> Option<Hit> {
 
 pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
     let (list, theme) = (app.list(), &app.theme);
-    let title = say!(if app.tab == Source::Dsh { "list.title" } else { "list.title-codex" });
+    let title = say!(if app.tab.is_served_by_host() { "list.title" } else { "list.title-codex" });
     pane(app, frame, area, &title, &note(list, area), app.pane == Pane::List);
     if list.rows.is_empty() {
         let why = match list.sessions.len() {

@@ -2,7 +2,6 @@
 
 use crate::{
     revive::Item,
-    session::Source,
     tui::{
         keymap::Action,
         model::{App, Screen},
@@ -12,7 +11,7 @@ use crate::{
 /// The action's label, if it would do something.
 pub fn offer(app: &App, action: Action) -> Option<String> {
     let (list, current) = (app.list(), app.current());
-    let is_dsh = current.is_some_and(|session| session.source == Source::Dsh);
+    let is_dsh = current.is_some_and(|session| session.source.is_served_by_host());
     let has_selection = !list.selected.is_empty() && matches!(app.screen, Screen::List);
     let item: Option<&Item> = if let Screen::Review(review) = &app.screen { review.current() } else { None };
     let is_offered = match action {
@@ -55,11 +54,7 @@ pub fn offer(app: &App, action: Action) -> Option<String> {
             }
             _ => true,
         },
-        Action::Force => item.is_some_and(|item| {
-            const OVERRULED: [&str; 5] =
-                ["context-full", "model-gone", "survivor", "unknown-event", "entered-directory-gone"];
-            item.choice.force || item.step.as_ref().is_err_and(|why| OVERRULED.contains(&&*why.code))
-        }),
+        Action::Force => item.is_some_and(|item| item.choice.force || item.can_be_forced()),
         Action::StopSurvivors => item.is_some_and(|item| !item.session.work.survivors.is_empty()),
         Action::Drop if matches!(&app.screen, Screen::Review(review) if item.is_some_and(|it| review.will_repair(it) && review.will_send(it))) =>
         {

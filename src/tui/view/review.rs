@@ -12,6 +12,7 @@ use ratatui::{
 
 use super::{draw_lines, inside, list::short_model, pane, progress_bar, scroll_note, spinner, verdict, wrap};
 use crate::{
+    Code,
     repair::{Diagnosis, Restart},
     revive::{Delivery, Item},
     session::text,
@@ -177,7 +178,8 @@ fn particulars(app: &App, review: &Review, item: &Item, width: usize) -> Vec<Lin
         _ if review.is_dropped(item) => {
             lines.extend(wrap::plain(&say!("review.dropped"), theme.faint, width))
         }
-        Err(why) if why.is("beyond-repair") || (why.is("nothing-to-revive") && review.will_repair(item)) => {}
+        Err(why)
+            if why.is(Code::BeyondRepair) || (why.is(Code::NothingToRevive) && review.will_repair(item)) => {}
         Ok(_) if !review.will_send(item) => {}
         Err(_) if review.examining.is_some() && item.session.damage.is_some() => {}
         Err(why) => lines.extend(wrap::bullet("✕", &why.message, theme.bad, width)),

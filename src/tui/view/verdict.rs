@@ -9,13 +9,17 @@ use crate::{
 
 /// The cause to show beside the badge, which has the status of a failure already.
 pub fn cause(session: &Session) -> Option<String> {
-    let cause = session.cause()?;
-    let in_badge = session
-        .failure()
-        .and_then(|failure| failure.status)
-        .filter(|_| !session.is_damaged() && session.handed_to.is_none());
-    let rest = in_badge.and_then(|status| cause.strip_prefix(&format!("{status}: ")));
-    Some(rest.unwrap_or(&cause).to_owned())
+    let has_status_in_badge = !session.is_damaged() && session.handed_to.is_none();
+    match session.failure() {
+        Some(failure)
+            if has_status_in_badge
+                && session.verdict() == Verdict::Error
+                && session.surviving_call().is_none() =>
+        {
+            Some(text::line(&failure.words()))
+        }
+        _ => session.cause(),
+    }
 }
 
 pub fn badge(app: &App, session: &Session) -> Span<'static> {

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 
 use super::Post;
 use crate::{
-    Result,
+    Code, Result,
     control::{self, Resumed},
     state::Setup,
     tui::message::{Message, Verb},
@@ -31,7 +31,7 @@ pub async fn all(setup: Setup, ids: Vec<String>, verb: Verb, post: Post) {
     for together in ids.chunks(if matches!(verb, Verb::Resume(_)) { 1 } else { ids.len().max(1) }) {
         results.extend(join_all(together.iter().map(|id| one(&setup, id, verb, &post))).await);
     }
-    let needs_plugin = |result: &Result<_>| result.as_ref().is_err_and(|why| why.is(control::NEEDS_PLUGIN));
+    let needs_plugin = |result: &Result<_>| result.as_ref().is_err_and(|why| why.is(Code::NeedsPlugin));
     let lacking: Vec<_> = ids
         .iter()
         .zip(&results)

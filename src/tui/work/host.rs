@@ -35,7 +35,7 @@ impl Link {
     }
 
     pub fn client(&self) -> Result<Client> {
-        self.client.borrow().clone().ok_or_else(|| error!("no-host"))
+        self.client.borrow().clone().ok_or_else(|| error!(NoHost))
     }
 
     pub fn expect_change(&self) {

@@ -56,7 +56,7 @@ impl Worker {
         };
         let (holders, leave) = (watch::Sender::new(Vec::new()), CancellationToken::new());
         Self {
-            _followers: [follow(Source::Dsh), follow(Source::Codex)],
+            _followers: Source::ALL.map(follow),
             link: host::Link::start(setup.clone(), post.clone(), holders.subscribe()),
             previews: reading::Previews::start(setup.clone(), post.clone()),
             clinic: repair::Clinic::new(setup.clone(), post.clone()),
@@ -75,7 +75,7 @@ impl Worker {
         match effect {
             Effect::Preview(session) => {
                 let progress = self.previews.want((*session).clone());
-                if session.damage.is_some() && session.source == Source::Dsh {
+                if session.damage.is_some() && session.source.is_served_by_host() {
                     self.carefully(self.clinic.clone().explain(*session, progress));
                 }
             }

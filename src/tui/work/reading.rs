@@ -76,7 +76,7 @@ fn last_entries(session: &Session, progress: &Progress) -> Vec<Entry> {
 fn preview(setup: &Setup, session: &Session, progress: &Progress) -> Preview {
     let mut entries = last_entries(session, progress);
     // What Codex was last doing is in the cause, and the pane has little room.
-    entries.retain(|entry| session.source == Source::Dsh || entry.is_message());
+    entries.retain(|entry| session.source.is_served_by_host() || entry.is_message());
     let (asked_at, tail_at) =
         (entries.iter().rposition(|it| it.role == Role::User), entries.len().saturating_sub(PREVIEW_ENTRIES));
     let mut index = 0..;

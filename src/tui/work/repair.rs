@@ -6,7 +6,7 @@ use tokio::sync::OnceCell;
 
 use super::Post;
 use crate::{
-    Result,
+    Code, Result,
     repair::{self, Diagnosis, Doctor, Event, Options, Restart},
     revive::{Batch, Outcome, Plan, Report},
     session::Session,
@@ -91,7 +91,7 @@ impl Clinic {
             let outcome = match (result, row.zip(fresh)) {
                 (Err(why), _) => Some(Outcome::Failed(why)),
                 _ if restart == Restart::ByUser && diagnosis.needs_restart() => {
-                    Some(Outcome::Unsent(crate::Error::new("restart-needed", say!("restart.now"))))
+                    Some(Outcome::Unsent(crate::Error::new(Code::RestartNeeded, say!("restart.now"))))
                 }
                 (Ok(_), Some((row, fresh))) => {
                     plan.items[row] = plan.items[row].renewed(fresh.clone());

@@ -1,34 +1,37 @@
 //! The one error type: a stable code for scripts, and a sentence with the cause and the next step.
 
+mod code;
+
 use std::{fmt, io, path::Path};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+pub use self::code::Code;
 use crate::session::text;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Error {
-    pub code: String,
+    pub code: Code,
     pub message: String,
 }
 
 impl Error {
     /// Messages quote logs and hosts, so they are made safe to print here, once.
-    pub fn new(code: &str, message: impl AsRef<str>) -> Self {
-        Self { code: code.to_owned(), message: text::safe(message.as_ref()) }
+    pub fn new(code: Code, message: impl AsRef<str>) -> Self {
+        Self { code, message: text::safe(message.as_ref()) }
     }
 
     pub fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
-        move |cause| error!("read", path = path.display(), cause = cause)
+        move |cause| error!(Read, path = path.display(), cause = cause)
     }
 
     pub fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
-        move |cause| error!("write", path = path.display(), cause = cause)
+        move |cause| error!(Write, path = path.display(), cause = cause)
     }
 
-    pub fn is(&self, code: &str) -> bool {
+    pub fn is(&self, code: Code) -> bool {
         self.code == code
     }
 }
@@ -45,8 +48,8 @@ impl std::error::Error for Error {}
 impl From<io::Error> for Error {
     fn from(cause: io::Error) -> Self {
         match cause.kind() {
-            io::ErrorKind::BrokenPipe => Self::new("closed-pipe", cause.to_string()),
-            _ => error!("io", cause = cause),
+            io::ErrorKind::BrokenPipe => Self::new(Code::ClosedPipe, cause.to_string()),
+            _ => error!(Io, cause = cause),
         }
     }
 }
