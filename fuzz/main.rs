@@ -5,8 +5,9 @@ use std::{fs, ops::ControlFlow, path::PathBuf, sync::LazyLock};
 
 use dsh_revive::{
     handover,
+    json::SessionJson,
     repair::{Trial, mend_bytes},
-    revive::{Choice, Item},
+    revive::{Choice, Item, Plan, Request},
     session::{NameIndex, Query, Readiness, Session, Source, text},
     store::{
         self, Homes,
@@ -41,10 +42,11 @@ fn read(source: Source, name: &str, bytes: &[u8]) {
     let homes = Homes { dsh: HOME.clone(), sessions: HOME.join("sessions"), codex: HOME.clone() };
     let progress = Progress::default();
     for session in store::scanner(source, &homes, None).scan(None).sessions {
-        serde_json::to_string(&session.json(&readiness())).unwrap();
+        serde_json::to_string(&SessionJson::new(&session, &readiness())).unwrap();
         let mut shown = vec![session.name(), session.short_id()];
         shown.extend(session.cause().into_iter().chain(session.unfinished_work()));
-        shown.extend(Item::revive(session.clone(), Choice::default()).notes());
+        let plan = Plan::draft(Request::Named(vec![&session]), &[&session], &Choice::default());
+        shown.extend(plan.items.iter().flat_map(Item::notes));
         if let Ok(mut transcript) = store::open_transcript(&session) {
             let _ = transcript.page_before(Place::END, &progress);
             let _ = transcript.each_entry(Place::default(), &progress, &mut |_, entry| {

@@ -15,12 +15,14 @@ pub mod platform;
 pub mod state;
 pub mod store;
 
+pub mod home;
+
 pub mod control;
 pub mod handover;
+pub mod json;
 pub mod plugin;
 pub mod repair;
 pub mod revive;
-pub mod survey;
 
 pub mod cli;
 pub mod tui;

@@ -136,7 +136,7 @@ fn long_session(lab: &Lab) {
 /// DSH 0.1.2 writes each chunk of a stream as a row. Of its profiles, the SDK's needs no patch.
 fn v0_session(lab: &Lab) {
     use std::process::Stdio;
-    let prose = include_str!("../../src/revive/plan.rs");
+    let prose = include_str!("../../src/revive/plan/planner.rs");
     lab.model.rule(move |request| {
         Some(Reply::say(&prose[..1500 + 40 * request.prompts.len()]).thinking(&prose[3000..3600]))
     });

@@ -1,7 +1,5 @@
 use std::sync::Arc;
 
-use serde_json::json;
-
 use super::{
     Exit, block_on, output,
     progress::{Printer, cancel_on_signal},
@@ -9,11 +7,12 @@ use super::{
 use crate::{
     Result,
     handover::{self, Brief, Target},
+    home::Home,
+    json::{BatchJson, BriefJson, versioned},
     revive::{Batch, OnHostLoss, Plan, Rules},
     session::{Model, Session, text},
     state::{Overrides, Setup},
     store::transcript::Progress,
-    survey,
 };
 
 #[derive(clap::Subcommand)]
@@ -55,8 +54,8 @@ pub struct Args {
 }
 
 pub fn run(overrides: &Overrides, Command::Handover(args): Command, json: bool) -> Result<Exit> {
-    let setup = Setup::from_environment(overrides)?;
-    let session = survey::find(&setup, &args.id)?;
+    let home = Home::new(Setup::from_environment(overrides)?);
+    let session = home.find(&args.id)?;
     if args.start {
         handover::obstacle(&session).map_or(Ok(()), Err)?;
         if let Some(doubt) = handover::second_thoughts(&session) {
@@ -67,36 +66,32 @@ pub fn run(overrides: &Overrides, Command::Handover(args): Command, json: bool) 
             }
         }
     }
-    let budget = args.budget.unwrap_or(setup.config.handover_budget);
+    let budget = args.budget.unwrap_or(home.setup.config.handover_budget);
     let brief = handover::brief(&session, budget, &Progress::default())?;
     let path = args.write.then(|| handover::write_resume_file(&session, &brief)).transpose()?;
     let path = path.as_ref().map(|path| path.to_string_lossy());
     if json {
-        output::json(&json!({
-            "schema": 1, "event": "brief", "id": session.id, "source": session.source, "title": brief.title,
-            "brief": brief.text, "tokens": brief.tokens, "budget": budget, "cwd": session.directory(), "path": path,
-            "handed_over_to": session.handed_to,
-        }))?;
+        output::json(&versioned(BriefJson::new(&session, &brief, budget, path.as_deref())))?;
     } else if let Some(path) = path {
         output::line(say!("handover.written", path = text::line(&path), tokens = brief.tokens))?;
     } else if !args.start {
         output::line(brief.text.trim_end())?;
     }
-    if args.start { block_on(start(setup, &session, &brief, args, json)) } else { Ok(Exit::Done) }
+    if args.start { block_on(start(home, &session, &brief, args, json)) } else { Ok(Exit::Done) }
 }
 
-async fn start(setup: Setup, session: &Session, brief: &Brief, args: Args, json: bool) -> Result<Exit> {
+async fn start(home: Home, session: &Session, brief: &Brief, args: Args, json: bool) -> Result<Exit> {
     let printer = Arc::new(Printer::new(json));
     let (sink, on_host_loss) = (printer.clone(), OnHostLoss::WaitForIt);
     let rules = Rules { follow_to_end: args.wait, wait_in_line: true, may_start_host: true, on_host_loss };
-    let dirs = setup.dirs.clone();
-    let batch = Batch::new(setup, rules, Arc::new(move |event| sink.print(event)));
+    let dirs = home.setup.dirs.clone();
+    let batch = Batch::new(home, rules, Arc::new(move |event| sink.print(event)));
     cancel_on_signal(batch.leave.clone())?;
     let announce = |plan: &Plan| {
         printer.introduce(plan);
         for item in &plan.items {
             let (new, place) = (&item.session, item.destination(&dirs));
-            let value = json!({"event": "created", "id": new.id, "title": new.title, "from": session.id});
+            let value = BatchJson::Created { id: &new.id, title: new.title.as_deref(), from: &session.id };
             let line = say!("handover.created", id = new.short_id(), title = new.name(), place = place);
             printer.emit(value, &line);
         }

@@ -1,11 +1,10 @@
-use serde_json::json;
-
 use super::{
     Exit,
     output::{self, cell},
 };
 use crate::{
     Result,
+    json::{HistoryJson, versioned},
     session::{is_part_of, text, time},
     state::{Setup, journal::Record},
 };
@@ -21,13 +20,7 @@ pub fn run(setup: &Setup, args: &Args, json: bool) -> Result<Exit> {
     let mut records = setup.journal().records()?;
     records.retain(|record| args.id.as_ref().is_none_or(|part| is_part_of(&record.session, part)));
     if json {
-        let describe = |it: &Record| {
-            json!({
-                "at": time::timestamp(it.at), "id": it.session, "action": it.action, "stage": it.stage,
-                "detail": it.detail, "request_id": it.request_id, "link": it.link,
-            })
-        };
-        output::json(&json!({"schema": 1, "records": records.iter().map(describe).collect::<Vec<_>>()}))?;
+        output::json(&versioned(HistoryJson::new(&records)))?;
     } else if records.is_empty() {
         output::note(say!("history.empty"));
     } else {

@@ -1,15 +1,14 @@
 use std::io::IsTerminal;
 
 use secrecy::ExposeSecret;
-use serde_json::json;
 
 use super::{Exit, output};
 use crate::{
     Code, Result,
+    home::{Home, IfDown},
     host::{self, Found},
-    revive::{holders, model_choice},
+    json::{HostJson, HostState, versioned},
     state::Setup,
-    survey,
 };
 
 /// Find, log in to, start or stop the `dsh web` that serves this home
@@ -45,40 +44,45 @@ enum Verb {
 }
 
 pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
-    let sessions = survey::dsh_sessions(&setup).await;
-    let holders = holders(&sessions);
-    let is_looking = matches!(args.verb, Verb::Status | Verb::Open);
+    if let Verb::Start { profile: Some(profile) } = &args.verb {
+        setup.config.profile = Some(profile.clone());
+    }
+    let home = Home::new(setup);
+    // A DSH that has left us no login shows by the sessions that it holds.
+    home.sessions().await;
     let found = match args.verb {
-        Verb::Status => host::find(&setup, &holders).await?,
-        Verb::Connect { url } => {
-            Found::Host(host::connect(&setup, &url.map_or_else(|| read_url(&setup), Ok)?).await?)
+        Verb::Status => home.peek_host().await?,
+        Verb::Connect { url: Some(url) } => Found::Host(home.connect(&url).await?),
+        Verb::Connect { url: None } => Found::Host(home.connect(&read_url(&home.setup)?).await?),
+        Verb::Start { .. } => {
+            let announce = || output::note(say!("notice.starting-host"));
+            Found::Host(home.host(IfDown::Start(&announce)).await?)
         }
-        Verb::Start { profile } => {
-            setup.config.profile = profile.or(setup.config.profile);
-            let starting = || output::note(say!("notice.starting-host"));
-            Found::Host(host::find_or_start(&setup, &holders, starting).await?)
-        }
-        Verb::Stop { force } => {
-            let stopped = host::own::stop(&setup, &sessions, force).await?;
-            match host::find(&setup, &[]).await? {
-                Found::Host(_) | Found::NeedsLogin(_) if !stopped => return Err(error!(NotOurHost)),
-                Found::Nothing if stopped && !json => {
-                    return output::line(say!("host.stopped")).map(|()| Exit::Done);
-                }
-                another if stopped && !json => output::line(say!("host.another-is-up")).map(|()| another)?,
-                found => found,
-            }
-        }
+        Verb::Stop { force } => return stop(&home, force, json).await,
         Verb::Open => {
-            let client = host::find(&setup, &holders).await?.required()?;
-            host::open_in_browser(&setup, &client.login).await?;
+            let client = home.peek_host().await?.required()?;
+            host::open_in_browser(&home.setup, &client.login).await?;
             Found::Host(client)
         }
     };
-    if let (Found::Host(client), false) = (&found, is_looking) {
-        model_choice::recover(&setup, client).await?;
+    report(&home.setup, found, json)
+}
+
+async fn stop(home: &Home, force: bool, json: bool) -> Result<Exit> {
+    let stopped = home.stop_host(force).await?;
+    let found = home.peek_host().await?;
+    let another_is_up = !matches!(found, Found::Nothing);
+    if another_is_up && !stopped {
+        return Err(error!(NotOurHost));
     }
-    report(&setup, found, json)
+    if stopped && !json {
+        if !another_is_up {
+            output::line(say!("host.stopped"))?;
+            return Ok(Exit::Done);
+        }
+        output::line(say!("host.another-is-up"))?;
+    }
+    report(&home.setup, found, json)
 }
 
 fn read_url(setup: &Setup) -> Result<String> {
@@ -101,10 +105,10 @@ fn report(setup: &Setup, found: Found, json: bool) -> Result<Exit> {
         _ => host::own::pid(setup),
     };
     let (state, address) = match &found {
-        Found::Host(client) => ("connected", Some(client.address())),
-        Found::NeedsLogin(address) => ("needs-login", address.clone()),
-        Found::Nothing if pid.is_some() => ("starting", None),
-        Found::Nothing => ("down", None),
+        Found::Host(client) => (HostState::Connected, Some(client.address())),
+        Found::NeedsLogin(address) => (HostState::NeedsLogin, address.clone()),
+        Found::Nothing if pid.is_some() => (HostState::Starting, None),
+        Found::Nothing => (HostState::Down, None),
     };
     let message = match (found.required(), pid) {
         (Ok(client), Some(pid)) => say!("host.ours", address = client.address(), pid = pid),
@@ -113,9 +117,7 @@ fn report(setup: &Setup, found: Found, json: bool) -> Result<Exit> {
         (Err(why), _) => why.message,
     };
     if json {
-        output::json(&json!({
-            "schema": 1, "state": state, "address": address, "started_by_us": pid.is_some(), "pid": pid, "message": message,
-        }))?;
+        output::json(&versioned(HostJson { state, address, started_by_us: pid.is_some(), pid, message }))?;
     } else {
         output::line(message)?;
     }

@@ -8,10 +8,11 @@ use super::{
 };
 use crate::{
     Result,
+    home::{self, Home},
+    json::SessionJson,
     session::{Column, Order, Query, Readiness, Session, Source, text, time},
     state::Setup,
     store::Problem,
-    survey,
 };
 
 /// List every session with its verdict, newest first
@@ -44,7 +45,8 @@ enum Sources {
     All,
 }
 
-pub fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
+pub fn run(home: &Home, args: Args, json: bool) -> Result<Exit> {
+    let setup = &home.setup;
     // The shell has taken the quotes off `text:"two words"`.
     let requote = |word: &String| match word.split_once(':') {
         Some(("text", phrase)) if !phrase.contains(['"', ':']) => format!("text:\"{phrase}\""),
@@ -56,14 +58,17 @@ pub fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
         Sources::Codex => &[Source::Codex],
         Sources::All => &Source::ALL,
     };
-    let (scan, readiness) = (survey::take(setup, sources), setup.readiness());
-    let mut found = survey::matching(&scan.sessions, &query, &readiness);
+    let scan = home.scan(sources);
+    let readiness = setup.readiness();
+    let mut found = home::matching(&scan.sessions, &query, &readiness);
     let order = Order { column: args.sort, reversed: args.reverse };
     found.par_sort_unstable_by(|a, b| order.compare(a, b));
     found.truncate(args.limit.unwrap_or(usize::MAX));
 
     if scan.sessions.is_empty() {
-        sources.iter().for_each(|source| output::note(survey::nothing_found(setup, *source)));
+        for source in sources {
+            output::note(home::nothing_found(setup, *source));
+        }
     }
     if json {
         print_json(&found, &scan.problems, &readiness)?;
@@ -86,7 +91,7 @@ fn print_json(sessions: &[&Session], problems: &[Problem], readiness: &Readiness
         let mut text = Vec::with_capacity(sessions.len() << 10);
         for session in sessions {
             text.push(b',');
-            serde_json::to_writer(&mut text, &session.json(readiness))?;
+            serde_json::to_writer(&mut text, &SessionJson::new(session, readiness))?;
         }
         io::Result::Ok(text)
     };

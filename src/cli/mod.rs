@@ -21,6 +21,8 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     Code, Error, Result,
+    home::Home,
+    json::{ErrorJson, versioned},
     state::{Overrides, Setup, config::Language},
     tui,
 };
@@ -137,7 +139,7 @@ fn explain_usage(usage: &clap::Error) -> ExitCode {
 }
 
 fn print_json_error(error: &Error) {
-    let _ = output::json(&serde_json::json!({"schema": 1, "event": "error", "error": error}));
+    let _ = output::json(&versioned(ErrorJson { error }));
 }
 
 fn dispatch(typed: Typed) -> Result<Exit> {
@@ -150,10 +152,10 @@ fn dispatch(typed: Typed) -> Result<Exit> {
     match typed.command {
         None => demo::dashboard(setup()?, &look),
         Some(Command::Demo) => demo::run(&look),
-        Some(Command::List(args)) => list::run(&setup()?, args, json),
-        Some(Command::Show(args)) => show::run(&setup()?, &args, json),
+        Some(Command::List(args)) => list::run(&Home::new(setup()?), args, json),
+        Some(Command::Show(args)) => show::run(&Home::new(setup()?), &args, json),
         Some(Command::Revive(args)) => block_on(revive::run(setup()?, args, json)),
-        Some(Command::Send(args)) => block_on(send::run(setup()?, args, json)),
+        Some(Command::Send(args)) => block_on(send::run(&Home::new(setup()?), args, json)),
         Some(Command::Watch(args)) => block_on(watch::run(setup()?, args, json)),
         Some(Command::History(args)) => history::run(&setup()?, &args, json),
         Some(Command::Repair(command)) => repair::run(&overrides, command, json),

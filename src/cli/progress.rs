@@ -5,18 +5,20 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use serde_json::{Value, json};
+use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use super::output;
 use crate::{
-    Result, platform,
-    revive::{Batch, Event, Notice, OnHostLoss, Plan, Report, Rules, Update},
+    Result,
+    home::Home,
+    json::{BatchJson, RowState},
+    platform,
+    revive::{Batch, Event, OnHostLoss, Plan, Report, Rules, Update},
     session::text,
-    state::Setup,
 };
 
-pub async fn run_plan(setup: Setup, plan: Plan, wait: bool, json: bool) -> Result<Report> {
+pub async fn run_plan(home: &Home, plan: Plan, wait: bool, json: bool) -> Result<Report> {
     let printer = Arc::new(Printer::new(json));
     printer.introduce(&plan);
     let rules = Rules {
@@ -26,16 +28,11 @@ pub async fn run_plan(setup: Setup, plan: Plan, wait: bool, json: bool) -> Resul
         on_host_loss: OnHostLoss::WaitForIt,
     };
     let sink = printer.clone();
-    let batch = Batch::new(setup, rules, Arc::new(move |event| sink.print(event)));
+    let batch = Batch::new(home.clone(), rules, Arc::new(move |event| sink.print(event)));
     cancel_on_signal(batch.leave.clone())?;
     let report = batch.run(plan).await?;
-    if json {
-        let mut summary: serde_json::Map<_, _> =
-            report.tally().map(|(word, n)| (word.to_owned(), n.into())).into_iter().collect();
-        summary.insert("event".into(), "summary".into());
-        printer.emit(Value::Object(summary), "");
-    } else if !report.outcomes.is_empty() {
-        printer.emit(Value::Null, &format!("\n{report}"));
+    if json || !report.outcomes.is_empty() {
+        printer.emit(BatchJson::Summary(report.tally()), &format!("\n{report}"));
     }
     Ok(report)
 }
@@ -52,7 +49,7 @@ pub fn cancel_on_signal(leave: CancellationToken) -> Result<()> {
     Ok(())
 }
 
-/// It ignores a closed pipe, since a batch must not stop halfway because nobody is reading.
+/// Prints a batch's events. It ignores a closed pipe, since a batch must not stop halfway because nobody is reading.
 pub struct Printer {
     json: bool,
     /// Each session's label, and the reply that it is giving.
@@ -72,16 +69,13 @@ impl Printer {
         *self.sessions.lock().unwrap_or_else(PoisonError::into_inner) = labels.collect();
     }
 
-    pub fn emit(&self, value: Value, line: &str) {
+    pub fn emit(&self, value: impl Serialize, line: &str) {
         let _ = if self.json { output::json(&value) } else { output::line(line) };
     }
 
     pub fn print(&self, event: Event) {
         match event {
-            Event::Notice(notice) => {
-                let kind = if matches!(notice, Notice::Halted(_)) { "halted" } else { "notice" };
-                self.emit(json!({"event": kind, "message": notice.to_string()}), &notice.to_string());
-            }
+            Event::Notice(notice) => self.emit(BatchJson::notice(&notice), &notice.to_string()),
             Event::Session { id, update } => self.print_update(&id, update),
         }
     }
@@ -92,28 +86,21 @@ impl Printer {
         let (state, message) = match &update {
             Update::Attempt => return reply.clear(),
             Update::Text(words) => return reply.push_str(words),
-            Update::Committed if !reply.is_empty() => ("said", text::brief(reply, 200)),
-            Update::Restoring | Update::Sent if !self.json => return,
-            Update::Restoring => ("restoring", String::new()),
-            Update::Sent => ("sent", String::new()),
-            Update::Answering if self.json => ("answering", String::new()),
-            Update::Tool(call) => ("tool", call.to_string()),
-            Update::Asking(Some(tool)) => ("asking", say!("progress.approve", tool = tool)),
-            Update::Asking(None) => ("asking", say!("progress.question")),
-            Update::Retrying(failure) => ("retrying", say!("progress.retrying", failure = failure)),
-            Update::Warning(error) => ("warning", error.to_string()),
+            Update::Committed if !reply.is_empty() => (RowState::Said, text::brief(reply, 200)),
+            Update::Restoring if self.json => (RowState::Restoring, String::new()),
+            Update::Sent if self.json => (RowState::Sent, String::new()),
+            Update::Answering if self.json => (RowState::Answering, String::new()),
+            Update::Tool(call) => (RowState::Tool, call.to_string()),
+            Update::Asking(Some(tool)) => (RowState::Asking, say!("progress.approve", tool = tool)),
+            Update::Asking(None) => (RowState::Asking, say!("progress.question")),
+            Update::Retrying(failure) => (RowState::Retrying, say!("progress.retrying", failure = failure)),
+            Update::Warning(error) => (RowState::Warning, error.to_string()),
             Update::Done(outcome) => {
-                let value = json!({
-                    "event": "result", "id": id, "outcome": outcome.word(), "ok": !outcome.is_failure(),
-                    "message": outcome.to_string(), "error": outcome.error(),
-                });
-                return self.emit(value, &format!("{} {label}  {outcome}", outcome.mark()));
+                return self
+                    .emit(BatchJson::result(id, outcome), &format!("{} {label}  {outcome}", outcome.mark()));
             }
             _ => return,
         };
-        self.emit(
-            json!({"event": "progress", "id": id, "state": state, "message": message}),
-            &format!("  {label}  {message}"),
-        );
+        self.emit(BatchJson::Progress { id, state, message: &message }, &format!("  {label}  {message}"));
     }
 }

@@ -6,11 +6,12 @@ use super::{
     progress,
 };
 use crate::{
-    Code, Error, Result, host,
-    revive::{Choice, Forecast, Item, Outcome, Plan, holders},
-    session::{self, Hold, Millis, Model, Readiness, Source, Verdict, text, time},
+    Code, Error, Result,
+    home::{self, Home},
+    json::{PlanJson, versioned},
+    revive::{Choice, Item, Outcome, Plan, Planner, Request},
+    session::{Hold, Millis, Model, Readiness, Source, Verdict, text, time},
     state::Setup,
-    survey,
 };
 
 /// Revive sessions in the real DSH, starting it if need be
@@ -82,46 +83,24 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
         stop_survivors: args.stop_survivors,
     };
 
-    let sessions = survey::dsh_sessions(&setup).await;
-    let named = |ids: &[String]| {
-        ids.iter()
-            .map(|id| session::find(&sessions, id).map_err(|why| perhaps_codex(&setup, id, why)))
-            .collect::<Result<Vec<_>>>()
-    };
-    let mut plan = if args.all {
-        let usual = setup.readiness();
-        let mut plan = Plan::bulk(
-            &sessions,
-            &Readiness { max_age: args.since.unwrap_or(usual.max_age), verdicts, ..usual },
-            &choice,
-        );
-        let spared = named(&args.except)?;
-        plan.items.retain(|item| {
-            spared.iter().all(|it| it.id != item.session.id && Some(&*it.id) != item.through())
-        });
-        plan
+    let home = Home::new(setup);
+    let planner = Planner::new(&home).await;
+    let request = if args.all {
+        let usual = home.setup.readiness();
+        let readiness = Readiness { max_age: args.since.unwrap_or(usual.max_age), verdicts, ..usual };
+        let except = planner.find(&args.except)?.iter().map(|session| &*session.id).collect();
+        Request::Ready { readiness, except }
     } else {
-        Plan::of(named(&args.ids)?, &sessions, &choice)
+        Request::Named(planner.find(&args.ids)?)
     };
-    if plan.sendable().next().is_some() {
-        let holders = holders(&sessions);
-        let client = host::find(&setup, &holders).await.ok().and_then(host::Found::client);
-        plan.apply(Forecast::gather(client.as_ref(), &holders, &plan.doubtful()).await);
-        // A mistyped --model is the caller's error, and must not pass for "nothing to do".
-        if let Some((catalog, model)) = plan.forecast.catalog.as_ref().zip(choice.model.as_ref()) {
-            catalog.check_model(model)?;
-        }
-    }
-    if args.all {
-        plan.leave_out_failures();
-    }
+    let plan = planner.plan(request, &choice).await?;
 
     if json {
-        output::json(&plan.json())?;
-    } else if sessions.is_empty() {
-        output::note(survey::nothing_found(&setup, Source::Dsh));
+        output::json(&versioned(PlanJson::new(&plan)))?;
+    } else if planner.sessions.is_empty() {
+        output::note(home::nothing_found(&home.setup, Source::Dsh));
     } else {
-        output::line(describe(&setup, &plan).trim_end())?;
+        output::line(describe(&home.setup, &plan).trim_end())?;
     }
     let count = plan.sendable().count();
     if args.dry_run {
@@ -142,11 +121,7 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
         output::note(say!("plan.declined"));
         return Ok(Exit::Done);
     }
-    Ok(Exit::failed_if(progress::run_plan(setup, plan, args.wait, json).await?.has_failures()))
-}
-
-fn perhaps_codex(setup: &Setup, id: &str, why: Error) -> Error {
-    survey::find(setup, id).map_or(why, |found| error!(NotDshSession, id = found.short_id()))
+    Ok(Exit::failed_if(progress::run_plan(&home, plan, args.wait, json).await?.has_failures()))
 }
 
 fn describe(setup: &Setup, plan: &Plan) -> String {

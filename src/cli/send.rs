@@ -1,10 +1,9 @@
 use super::{Exit, progress};
 use crate::{
     Result,
-    revive::Plan,
-    session::{self, Model},
-    state::Setup,
-    survey,
+    home::Home,
+    revive::{Choice, Planner, Request},
+    session::Model,
 };
 
 /// Send a follow-up message to a session. A running one takes it as its next turn
@@ -21,11 +20,13 @@ pub struct Args {
     wait: bool,
 }
 
-pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
-    let session = session::find(&survey::dsh_sessions(&setup).await, &args.id)?.clone();
+pub async fn run(home: &Home, args: Args, json: bool) -> Result<Exit> {
+    let planner = Planner::new(home).await;
+    let session = planner.find_one(&args.id)?;
     if session.paused {
         super::output::note(say!("plan.ends-pause"));
     }
-    let plan = Plan::message(session, args.text, args.model);
-    Ok(Exit::failed_if(progress::run_plan(setup, plan, args.wait, json).await?.has_failures()))
+    let choice = Choice { model: args.model, ..Choice::default() };
+    let plan = planner.plan(Request::Message(session, args.text), &choice).await?;
+    Ok(Exit::failed_if(progress::run_plan(home, plan, args.wait, json).await?.has_failures()))
 }

@@ -3,21 +3,20 @@ use std::{
     ops::ControlFlow,
 };
 
-use serde_json::json;
-
 use super::{
     Exit,
     output::{self, cell},
 };
 use crate::{
     Error, Result,
-    session::{Entry, Hold, Role, Session, Source, mask, text, time},
+    home::Home,
+    json::{EntryJson, SessionJson},
+    session::{Entry, Hold, Role, Session, Source, text, time},
     state::Setup,
     store::{
         self,
         transcript::{Place, Progress},
     },
-    survey,
 };
 
 const OUTPUT_LINES: usize = 12;
@@ -35,23 +34,22 @@ pub struct Args {
     full: bool,
 }
 
-pub fn run(setup: &Setup, args: &Args, json: bool) -> Result<Exit> {
-    let session = survey::find(setup, &args.id)?;
+pub fn run(home: &Home, args: &Args, json: bool) -> Result<Exit> {
+    let setup = &home.setup;
+    let session = home.find(&args.id)?;
     let mut out = output::stdout();
     if json {
-        let described = serde_json::to_string(&session.json(&setup.readiness())).map_err(io::Error::from)?;
+        let described = serde_json::to_string(&SessionJson::new(&session, &setup.readiness()))
+            .map_err(io::Error::from)?;
         write!(
             out,
             r#"{{"schema":1,"session":{described},"open":{},"transcript":["#,
-            json!(how_to_open(&session))
+            serde_json::Value::from(how_to_open(&session))
         )?;
         let mut separator = "";
         each_entry(&session, args.tail, |entry| {
             out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
-            let Entry { role, at, text, tool, call_id, failed, .. } = entry;
-            let at = at.and_then(time::timestamp);
-            let entry = json!({"role": role, "at": at, "text": mask(&text), "tool": tool, "call_id": call_id, "failed": failed});
-            Ok(serde_json::to_writer(&mut out, &entry)?)
+            Ok(serde_json::to_writer(&mut out, &EntryJson::new(&entry))?)
         })?;
         writeln!(out, "]}}")?;
     } else {

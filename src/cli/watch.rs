@@ -1,6 +1,5 @@
 use std::sync::Arc;
 
-use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -9,10 +8,9 @@ use super::{
 };
 use crate::{
     Result,
-    revive::{
-        Left,
-        watch::{News, Watch},
-    },
+    home::Home,
+    json::WatchJson,
+    revive::watch::{News, Watch},
     session::{Millis, time},
     state::Setup,
 };
@@ -44,25 +42,13 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
     let printer = Arc::new(Printer::new(json));
     let for_news = printer.clone();
     let tell = move |news: News| {
-        let (kind, id) = match &news {
-            News::Connected(_) => ("connected", None),
-            News::NoHost(_) => ("no-host", None),
-            News::Host(_) => ("notice", None),
-            News::Reviving(plan) => {
-                for_news.introduce(plan);
-                ("reviving", None)
-            }
-            News::Finished(_) => ("finished", None),
-            News::Left(session, Left::KillsHost | Left::KeptFailing) => ("gave-up", Some(&session.id)),
-            News::Left(session, Left::Survivor(_)) => ("waiting", Some(&session.id)),
-            News::Left(session, Left::DroppedPrompt | Left::StoppedWithHost) => ("left", Some(&session.id)),
-            News::Trouble(_) => ("trouble", None),
-        };
-        let value = json!({"event": kind, "id": id, "message": news.to_string()});
-        for_news.emit(value, &format!("{}  {news}", time::local(time::now())));
+        if let News::Reviving(plan) = &news {
+            for_news.introduce(plan);
+        }
+        for_news.emit(WatchJson::new(&news), &format!("{}  {news}", time::local(time::now())));
     };
     let watch = Watch {
-        setup,
+        home: Home::new(setup),
         restart_host: args.restart_host,
         tell: Arc::new(tell),
         sink: Arc::new(move |event| printer.print(event)),

@@ -1,14 +1,14 @@
-use serde_json::{Value, json};
+//! Ends a turn for good.
 
 use super::{
-    Stage, State, Status,
+    Stage, State, TurnStatus,
     gate::{self, Verb},
-    look, note, outside,
+    look, note, without_plugin,
 };
 use crate::{
     Result,
+    home::Home,
     state::{
-        Setup,
         journal::Action,
         pause::{Mode, Pause},
     },
@@ -16,40 +16,36 @@ use crate::{
 
 /// Ends the turn, and says so. Waiting prompts stay in the inbox. A turn that a crash or an error
 /// has cut off already is marked, so that nothing revives it unasked.
-pub async fn cancel(setup: &Setup, id: &str) -> Result<String> {
-    let outcome = end_turn(setup, id).await;
-    note(setup, id, Action::Cancel, outcome.as_ref().cloned());
+pub async fn cancel(home: &Home, id: &str) -> Result<String> {
+    let outcome = end_turn(home, id).await;
+    note(home, id, Action::Cancel, outcome.as_ref().cloned());
     outcome
 }
 
-pub fn cancelled_json(id: &str, message: &str) -> Value {
-    json!({"schema": 1, "id": id, "message": message})
-}
-
-async fn end_turn(setup: &Setup, id: &str) -> Result<String> {
+async fn end_turn(home: &Home, id: &str) -> Result<String> {
     let cancelled = say!("pause.cancelled");
-    let gate = gate::operate(setup, id, Verb::Cancel).await?;
+    let gate = gate::operate(&home.setup, id, Verb::Cancel).await?;
     match &gate {
-        Some(gate) if gate.status == Status::Running => return Ok(cancelled),
+        Some(gate) if gate.status == TurnStatus::Running => return Ok(cancelled),
         // The plugin has deleted its record.
-        Some(gate) if gate.was_paused => return mark(setup, id, None).map(|()| cancelled),
+        Some(gate) if gate.was_paused => return mark(home, id, None).map(|()| cancelled),
         _ => {}
     }
-    let session = look(setup, id).await?;
-    let state = State::on_disk(setup, &session);
-    let runs_outside = gate.is_none() && state.status == Status::Running;
-    if runs_outside {
-        outside::cancel(setup, &session).await?;
+    let session = look(home, id).await?;
+    let state = State::on_disk(home, &session);
+    let runs_without_plugin = gate.is_none() && state.status == TurnStatus::Running;
+    if runs_without_plugin {
+        without_plugin::cancel(home, &session).await?;
     }
     if state.pause.is_some() {
-        mark(setup, id, Pause::of(setup, &session))?;
+        mark(home, id, Pause::of(&home.setup, &session))?;
         Ok(cancelled)
-    } else if runs_outside {
+    } else if runs_without_plugin {
         Ok(cancelled)
     } else if session.is_revivable() && !session.was_stopped_on_purpose() {
         let mut record = Pause::new(Mode::Force, Stage::Cancelled);
         record.through = session.turn_started_at.unwrap_or(0).max(record.through);
-        mark(setup, id, Some(record))?;
+        mark(home, id, Some(record))?;
         let survivors = session.work.survivors.iter().map(ToString::to_string);
         Ok([say!("pause.called-off")].into_iter().chain(survivors).collect::<Vec<_>>().join("\n"))
     } else {
@@ -58,7 +54,7 @@ async fn end_turn(setup: &Setup, id: &str) -> Result<String> {
 }
 
 /// With no record, a turn that a crash has closed would be ready to revive.
-fn mark(setup: &Setup, id: &str, pause: Option<Pause>) -> Result<()> {
+fn mark(home: &Home, id: &str, pause: Option<Pause>) -> Result<()> {
     let pause = pause.unwrap_or_else(|| Pause::new(Mode::Force, Stage::Cancelled));
-    Pause { stage: Stage::Cancelled, ..pause }.save(setup, id)
+    Pause { stage: Stage::Cancelled, ..pause }.save(&home.setup, id)
 }

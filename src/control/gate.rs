@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Choice, Status};
+use super::{Decision, TurnStatus};
 use crate::{
     Result,
     host::{self, Client},
@@ -18,15 +18,21 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 #[serde(tag = "verb", rename_all = "lowercase")]
 pub enum Verb {
     Look,
-    Pause { file: PathBuf, record: Pause },
-    Lift { choice: Choice },
+    Pause {
+        file: PathBuf,
+        record: Pause,
+    },
+    Lift {
+        #[serde(rename = "choice")]
+        decision: Decision,
+    },
     Cancel,
 }
 
 #[derive(Deserialize)]
 pub struct Gate {
     /// Before the verb.
-    pub status: Status,
+    pub status: TurnStatus,
     #[serde(default)]
     pub was_paused: bool,
     /// After the verb.
@@ -51,7 +57,7 @@ pub async fn operate(setup: &Setup, id: &str, verb: Verb) -> Result<Option<Gate>
         let (_, body) = client.post("dsh-revive-gate", &request, TIMEOUT).await?;
         match serde_json::from_slice(&body) {
             Ok(Reply::Value(gate)) if gate.subagent => return Err(error!(ControlSubagent)),
-            Ok(Reply::Value(gate)) if gate.status != Status::Offline => return Ok(Some(gate)),
+            Ok(Reply::Value(gate)) if gate.status != TurnStatus::Offline => return Ok(Some(gate)),
             Ok(Reply::Error { message }) => return Err(error!(PluginFault, cause = message)),
             // The session is elsewhere, or the plugin has just been unloaded.
             _ => {}

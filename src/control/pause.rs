@@ -1,35 +1,37 @@
 use super::{
-    Mode, Stage, State, Status,
+    Mode, Stage, State, TurnStatus,
     gate::{self, Verb},
-    look, note, outside,
+    look, note, without_plugin,
 };
 use crate::{
     Result,
+    home::Home,
     state::{
-        Config, Setup,
+        Config,
         journal::Action,
         pause::{self, Pause},
     },
 };
 
 /// Returns once the model's next call cannot start. With no mode, `config.toml` is read afresh for the default.
-pub async fn pause(setup: &Setup, id: &str, mode: Option<Mode>) -> Result<State> {
-    let mode = mode.map_or_else(|| Config::load(&setup.dirs.config_file()).map(|it| it.pause_mode), Ok)?;
-    let outcome = carry_out(setup, id, mode).await;
-    note(setup, id, Action::Pause, outcome.as_ref().map(|state| format!("{mode}: {state}")));
+pub async fn pause(home: &Home, id: &str, mode: Option<Mode>) -> Result<State> {
+    let mode =
+        mode.map_or_else(|| Config::load(&home.setup.dirs.config_file()).map(|it| it.pause_mode), Ok)?;
+    let outcome = put_on_pause(home, id, mode).await;
+    note(home, id, Action::Pause, outcome.as_ref().map(|state| format!("{mode}: {state}")));
     outcome
 }
 
-async fn carry_out(setup: &Setup, id: &str, mode: Mode) -> Result<State> {
-    let verb = Verb::Pause { file: pause::file(setup, id), record: Pause::new(mode, Stage::Pausing) };
-    let state = match gate::operate(setup, id, verb).await? {
-        Some(gate) => State::at(setup, id, gate).await?,
+async fn put_on_pause(home: &Home, id: &str, mode: Mode) -> Result<State> {
+    let verb = Verb::Pause { file: pause::file(&home.setup, id), record: Pause::new(mode, Stage::Pausing) };
+    let state = match gate::operate(&home.setup, id, verb).await? {
+        Some(gate) => State::at(home, id, gate).await?,
         None => {
-            let session = look(setup, id).await?;
-            match State::on_disk(setup, &session) {
-                State { status: Status::Running, pause: None, .. } => {
-                    let pause = outside::pause(setup, &session, mode).await?;
-                    State { id: session.id, status: Status::Idle, pause: pause.map(Into::into) }
+            let session = look(home, id).await?;
+            match State::on_disk(home, &session) {
+                State { status: TurnStatus::Running, pause: None, .. } => {
+                    let pause = without_plugin::pause(home, &session, mode).await?;
+                    State { id: session.id, status: TurnStatus::Idle, pause: pause.map(Into::into) }
                 }
                 state => state,
             }

@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use serde_json::{Value, json};
-
 use crate::{
-    session::{Ending, Millis, Session, ToolCall, time},
+    session::{Ending, Millis, Session, ToolCall},
     state::{
         Setup,
         pause::{CallState, Mode, Pause, Stage},
@@ -85,15 +83,6 @@ impl Paused {
             Stage::Stopping => say!("pause.stopping"),
             _ => say!("pause.paused"),
         }
-    }
-
-    pub fn json(&self) -> Value {
-        let tool = |it: &Tool| json!({"name": it.call.name, "gist": it.call.gist, "state": it.state, "text": it.to_string()});
-        json!({
-            "mode": self.mode, "stage": self.stage, "since": time::timestamp(self.since),
-            "tools": self.tools.iter().map(tool).collect::<Vec<_>>(),
-            "headline": self.headline(), "needs_choice": self.needs_choice(), "warning": self.warning(),
-        })
     }
 }
 

@@ -1,7 +1,11 @@
-use std::sync::Arc;
+//! Goes on from a pause.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::{
     CallState, Paused, Stage,
@@ -9,17 +13,17 @@ use super::{
     note, state,
 };
 use crate::{
-    Result, host,
-    revive::{self, Batch, Forecast, Plan, Rules, holders},
-    session::{self, Activity, Ending, Session, text},
-    state::{Setup, files, journal::Action, pause},
-    survey,
+    Result,
+    home::{Home, IfDown},
+    revive::{AfterPause, Batch, Choice, Notice, Planner, Request, Rules},
+    session::{Session, text},
+    state::{files, journal::Action, pause},
 };
 
 /// What to do about a held or interrupted tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Choice {
+pub enum Decision {
     Rerun,
     Skip,
 }
@@ -33,48 +37,44 @@ pub enum Resumed {
 }
 
 impl Resumed {
-    /// `how` says how to give the choice in this face.
+    /// `how` says how to give the decision in this face.
     pub fn message(&self, how: &str) -> String {
         match self {
             Self::Done(said) => said.clone(),
             Self::Undecided(pause) => format!("{pause}\n{how}"),
         }
     }
-
-    pub fn json(&self, id: &str, how: &str) -> Value {
-        let pause = if let Self::Undecided(pause) = self { Some(pause.json()) } else { None };
-        json!({"schema": 1, "id": id, "resumed": pause.is_none(), "pause": pause, "message": self.message(how)})
-    }
 }
 
 /// A held turn simply goes on. One that was stopped gets a prompt, in a host that is started if
 /// need be, and this returns once the model answers.
-pub async fn resume(setup: &Setup, id: &str, choice: Option<Choice>) -> Result<Resumed> {
-    let pause = state(setup, id).await?.pause.ok_or_else(|| error!(NotPaused))?;
+pub async fn resume(home: &Home, id: &str, decision: Option<Decision>) -> Result<Resumed> {
+    let pause = state(home, id).await?.pause.ok_or_else(|| error!(NotPaused))?;
     if pause.stage == Stage::Stopping {
         return Err(error!(StillStopping));
     }
-    if pause.needs_choice() && choice.is_none() {
+    if pause.needs_choice() && decision.is_none() {
         return Ok(Resumed::Undecided(pause));
     }
-    // A choice covers only the calls that the user was shown.
-    let choice = choice.filter(|_| pause.needs_choice());
+    // A decision covers only the calls that the user was shown.
+    let decision = if pause.needs_choice() { decision } else { None };
     let outcome = match pause.stage {
-        Stage::Stopped => prompt_again(setup, id, &pause, choice).await,
-        _ => lift(setup, id, choice).await.map(|()| Vec::new()),
+        Stage::Stopped => prompt_again(home, id, &pause, decision).await,
+        _ => lift(home, id, decision).await.map(|()| Vec::new()),
     };
-    let done = match choice {
+    let done = match decision {
         None => say!("pause.resumed"),
-        Some(Choice::Rerun) => say!("pause.resumed-rerun"),
-        Some(Choice::Skip) => say!("pause.resumed-skip"),
+        Some(Decision::Rerun) => say!("pause.resumed-rerun"),
+        Some(Decision::Skip) => say!("pause.resumed-skip"),
     };
     let outcome = outcome.map(|notes| [vec![done], notes].concat().join("\n"));
-    note(setup, id, Action::Resume, outcome.as_ref().cloned());
+    note(home, id, Action::Resume, outcome.as_ref().cloned());
     outcome.map(Resumed::Done)
 }
 
-async fn lift(setup: &Setup, id: &str, choice: Option<Choice>) -> Result<()> {
-    match gate::operate(setup, id, Verb::Lift { choice: choice.unwrap_or(Choice::Rerun) }).await? {
+async fn lift(home: &Home, id: &str, decision: Option<Decision>) -> Result<()> {
+    match gate::operate(&home.setup, id, Verb::Lift { decision: decision.unwrap_or(Decision::Rerun) }).await?
+    {
         Some(gate) if gate.was_paused => Ok(()),
         _ => Err(error!(Changed)),
     }
@@ -82,66 +82,62 @@ async fn lift(setup: &Setup, id: &str, choice: Option<Choice>) -> Result<()> {
 
 /// Gives what else the user should know.
 async fn prompt_again(
-    setup: &Setup,
+    home: &Home,
     id: &str,
     pause: &Paused,
-    choice: Option<Choice>,
+    decision: Option<Decision>,
 ) -> Result<Vec<String>> {
-    let all = survey::dsh_sessions(setup).await;
-    let session = session::find(&all, id)?;
-    let usual = revive::Choice { resend_dropped: true, ..revive::Choice::configured(&setup.config) };
-    let mut plan = Plan::of([&as_cut_off(session.clone(), pause)], &all, &usual);
-    plan.change(0, |row| row.prompt = Some(prompt(session, usual.prompt.as_deref(), pause, choice)));
-    plan.items[0].step.clone()?;
+    let planner = Planner::new(home).await;
+    let session = planner.find_one(id)?;
+    let after = AfterPause {
+        orders: orders(session, pause, decision),
+        queued: pause.queued.clone(),
+        had_goal: pause.goal,
+    };
+    let plan = planner.plan(Request::Resume(session, after), &Choice::configured(&home.setup.config)).await?;
+    if let Some(row) = plan.row_of(id) {
+        plan.items[row].step.clone()?;
+    }
 
-    let (holders, mut started) = (holders(&all), false);
-    let client = host::find_or_start(setup, &holders, || started = true).await?;
-    plan.apply(Forecast::gather(Some(&client), &holders, &plan.doubtful()).await);
-    let item = &mut plan.items[0];
-    item.session.paused = session.paused;
-    item.step.as_mut().map_err(|why| why.clone())?.rearm_goal |= pause.goal;
-    let unsent = session.work.dropped.iter().filter(|it| !pause.queued.contains(&it.id));
-    let mut notes: Vec<_> =
-        unsent.map(|it| say!("note.removed", text = text::brief(&it.text, 160))).collect();
-    notes.extend(started.then(|| revive::Notice::StartedHost(client.address()).to_string()));
+    let mut notes = Vec::new();
+    for prompt in &session.work.dropped {
+        if !pause.queued.contains(&prompt.id) {
+            notes.push(say!("note.removed", text = text::brief(&prompt.text, 160)));
+        }
+    }
+    let started = AtomicBool::new(false);
+    let client = home.host(IfDown::Start(&|| started.store(true, Relaxed))).await?;
+    if started.load(Relaxed) {
+        notes.push(Notice::StartedHost(client.address()).to_string());
+    }
 
-    let report = Batch::new(setup.clone(), Rules::ON_RUNNING_HOST, Arc::new(drop)).run(plan).await?;
-    let failure = report.outcomes.iter().find(|(of, _)| of == id).and_then(|(_, outcome)| outcome.error());
-    failure.map_or(Ok(()), Err)?;
+    let report = Batch::new(home.clone(), Rules::ON_RUNNING_HOST, Arc::new(drop)).run(plan).await?;
+    for (of, outcome) in &report.outcomes {
+        if of == id
+            && let Some(failure) = outcome.error()
+        {
+            return Err(failure);
+        }
+    }
     // The new turn has made the record void, unless the user has paused that turn too.
-    let file = pause::file(setup, id);
+    let file = pause::file(&home.setup, id);
     if files::read_json::<pause::Pause>(&file).is_none_or(|record| record.at == pause.since) {
         files::remove(&file)?;
     }
     Ok(notes)
 }
 
-/// The session as a revive should see it: cut off, with only its tools left for us to explain.
-fn as_cut_off(mut session: Session, pause: &Paused) -> Session {
-    let work = &mut session.work;
-    work.unknown_tools.clear();
-    work.unapproved.clear();
-    // The plugin puts back what a stopped turn had taken from the inbox.
-    work.unseen.retain(|unseen| work.waiting.iter().all(|waiting| waiting.id != unseen.id));
-    work.dropped.retain(|dropped| pause.queued.contains(&dropped.id));
-    Session { paused: false, ending: Ending::Interrupted(Activity::Answering), ..session }
-}
-
-fn prompt(session: &Session, opening: Option<&str>, pause: &Paused, choice: Option<Choice>) -> String {
-    let locale = session.locale();
-    let opening = opening.map_or_else(|| say!("prompt.continue", locale = locale), str::to_owned);
-    let orders = pause.undecided().map(|tool| {
-        let key = match (tool.state, choice) {
-            (CallState::Held, Some(Choice::Skip)) => "prompt.held-skip",
+/// Tells the model what to do about each call that was held or interrupted.
+fn orders(session: &Session, pause: &Paused, decision: Option<Decision>) -> Vec<String> {
+    let mut orders = Vec::new();
+    for tool in pause.undecided() {
+        let key = match (tool.state, decision) {
+            (CallState::Held, Some(Decision::Skip)) => "prompt.held-skip",
             (CallState::Held, _) => "prompt.held-rerun",
-            (_, Some(Choice::Skip)) => "prompt.interrupted-skip",
+            (_, Some(Decision::Skip)) => "prompt.interrupted-skip",
             _ => "prompt.interrupted-rerun",
         };
-        say!(key, locale = locale, call = tool.call)
-    });
-    [opening, say!("prompt.paused", locale = locale)]
-        .into_iter()
-        .chain(orders)
-        .collect::<Vec<_>>()
-        .join("\n\n")
+        orders.push(say!(key, locale = session.locale(), call = tool.call));
+    }
+    orders
 }

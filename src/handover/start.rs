@@ -8,11 +8,10 @@ use super::{Brief, limits};
 use crate::{
     Error, Result,
     host::{Catalog, Location},
-    revive::{Batch, Event, Plan, Report, Update, holders},
+    revive::{Batch, Choice, Event, Plan, Planner, Report, Request, Update},
     session::{self, Ending, Format, Model, Session, Source, Verdict},
     state::journal::{Action, Record, Stage},
     store::dsh::workspaces::Workspaces,
-    survey,
 };
 
 /// What the new session runs on. Left open, it is what a DSH session had, or else DSH's default.
@@ -63,8 +62,9 @@ pub async fn start(
     created: impl FnOnce(&Plan),
 ) -> Result<Report> {
     obstacle(from).map_or(Ok(()), Err)?;
-    let holders = holders(&survey::dsh_sessions(&batch.setup).await);
-    let connected = batch.stop_sending.run_until_cancelled(batch.connect(&holders)).await;
+    let home = batch.home.clone();
+    let planner = Planner::new(&home).await;
+    let connected = batch.stop_sending.run_until_cancelled(batch.connect()).await;
     let client = connected.ok_or_else(|| error!(Stopped))??;
     // From another pid namespace its lock cannot be seen, so a running turn looks killed.
     let may_run =
@@ -74,7 +74,7 @@ pub async fn start(
     }
     let Target { preset, model } = target.resolve(from, client.catalog().await?)?;
     let directory = directory(from)?;
-    let workspaces = Workspaces::read(&batch.setup.homes.dsh).unwrap_or_default();
+    let workspaces = Workspaces::read(&home.setup.homes.dsh).unwrap_or_default();
     let location = workspaces.at(directory).map_or(Location::Directory(directory), Location::Workspace);
     let id = client.create(location, preset.as_deref()).await?;
     let settings = limits::impose(&client, &id, &limits::ceiling(from)).await?;
@@ -82,10 +82,11 @@ pub async fn start(
         link: Some(id.clone()),
         ..Record::new(&from.id, Action::Handover, stage, &format!("{id}: {}", brief.title))
     };
-    let (journal, sent) = (batch.setup.journal(), link(Stage::Sent));
+    let (journal, sent) = (home.setup.journal(), link(Stage::Sent));
     journal.append(&link(Stage::Intent))?;
     let renamed = client.request("session/rename", json!({"sessionId": id, "title": brief.title})).await;
 
+    // DSH writes a session's log only once its first turn has begun, so no scan can show it yet.
     let session = Session {
         id: id.clone(),
         title: Some(brief.title.clone()),
@@ -96,7 +97,9 @@ pub async fn start(
         took_over: Some(from.id.clone()),
         ..Session::default()
     };
-    let plan = Plan::message(session, brief.text.clone(), model);
+    let plan = planner
+        .plan(Request::Message(&session, brief.text.clone()), &Choice { model, ..Choice::default() })
+        .await?;
     created(&plan);
     let sink = batch.sink.clone();
     let warn = move |error| sink(Event::Session { id: id.clone(), update: Update::Warning(error) });

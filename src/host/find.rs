@@ -119,24 +119,9 @@ pub fn next_look(waiting_since: Instant) -> Duration {
     Duration::from_secs(if waiting_since.elapsed() < Duration::from_secs(20) { 1 } else { 5 })
 }
 
-/// The host to act through, with its login saved. `starting` is called if we have to start one.
-pub async fn find_or_start(setup: &Setup, holders: &[u32], starting: impl FnOnce()) -> Result<Client> {
-    let client = match find(setup, holders).await? {
-        Found::Nothing => {
-            starting();
-            own::start(setup).await?
-        }
-        found => found.required()?,
-    };
-    own::adopt(setup, &client)?;
-    Ok(client)
-}
-
-/// Logs in with a pasted launch URL, and saves the login.
+/// Logs in with a pasted launch URL, if its host serves this home.
 pub async fn connect(setup: &Setup, pasted: &str) -> Result<Client> {
-    let client = serving_this_home(setup, Client::log_in(pasted).await?).await?;
-    own::adopt(setup, &client)?;
-    Ok(client)
+    serving_this_home(setup, Client::log_in(pasted).await?).await
 }
 
 /// A host that runs the plugin.

@@ -13,6 +13,6 @@ mod refusal;
 
 pub use api::{Catalog, Location, Mode};
 pub use client::Client;
-pub use find::{Discovery, Found, connect, discovered, discovery_folder, find, find_or_start, next_look};
+pub use find::{Discovery, Found, connect, discovered, discovery_folder, find, next_look};
 pub use login::{Login, open_in_browser};
 pub use mux::{Mux, Stream};

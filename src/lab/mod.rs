@@ -26,11 +26,11 @@ use tokio::runtime::Runtime;
 
 use crate::{
     Error, Result,
+    home::Home,
     host::{self, Client, Location, Mode},
     session::{Model, Session, Source},
     state::{Config, Dirs, Setup},
     store::Homes,
-    survey,
 };
 
 pub const PROVIDER: &str = "deepseek-official";
@@ -141,7 +141,7 @@ impl Lab {
 
     /// The host that dsh-revive started.
     pub fn own_host(&self) -> Result<LabHost> {
-        let client = self.block_on(host::find(&self.setup, &[]))?.required()?;
+        let client = self.block_on(self.home().peek_host())?.required()?;
         let pid = host::own::pid(&self.setup).ok_or_else(|| client.lost())?;
         Ok(LabHost { client, pid, owner: self.setup.clone() })
     }
@@ -183,8 +183,13 @@ impl Lab {
         self.block_on(host.client.prompt(id, &uuid::Uuid::new_v4().to_string(), Mode::Queue, text))
     }
 
+    /// A fresh look at the lab's home, as a new run of the program would have.
+    pub fn home(&self) -> Home {
+        Home::new(self.setup.clone())
+    }
+
     pub fn sessions(&self) -> Vec<Session> {
-        survey::take(&self.setup, &[Source::Dsh]).sessions
+        self.home().scan(&[Source::Dsh]).sessions
     }
 
     /// Waits until the session's log shows what `wanted` looks for.

@@ -9,17 +9,16 @@ use std::{
 use tokio::time::{Instant, sleep};
 
 use super::{
-    Installed, Status, embedded,
+    Installation, Installed, embedded,
     status::{our_folder, patch, status},
 };
 use crate::{
     Error, Result,
     control::{self, Stage},
+    home::Home,
     host::{self, Found},
-    revive::holders,
     session::Session,
     state::{Setup, files},
-    survey,
 };
 
 /// A host takes about two seconds, and far longer on a busy machine.
@@ -28,14 +27,15 @@ const POLL: Duration = Duration::from_millis(50);
 const COPY: &str = "plugin-";
 
 /// Installs or upgrades. If a host is seen to be up, this returns once it has loaded the plugin.
-pub async fn install(setup: &Setup) -> Result<Status> {
+pub async fn install(home: &Home) -> Result<Installation> {
+    let setup = &home.setup;
     let _lock = lock(setup)?;
     let before = status(setup)?;
     if before.installed == Installed::ByDsh {
         return Err(error!(PluginByDsh));
     }
-    let sessions = survey::dsh_sessions(setup).await;
-    let host_is_up = !matches!(host::find(setup, &holders(&sessions)).await, Ok(Found::Nothing) | Err(_));
+    let sessions = home.sessions().await;
+    let host_is_up = !matches!(home.peek_host().await, Ok(Found::Nothing) | Err(_));
     match before.folder.filter(|folder| embedded::is_in(folder)) {
         Some(folder) if !host_is_up || !before.loaded_in.is_empty() => embedded::point_at_us(&folder)?,
         _ => replace(setup, &sessions).await?,
@@ -66,7 +66,8 @@ async fn replace(setup: &Setup, sessions: &[Session]) -> Result<()> {
     delete_copies(setup, |copy| !copy.ends_with(&name))
 }
 
-pub async fn remove(setup: &Setup) -> Result<Status> {
+pub async fn remove(home: &Home) -> Result<Installation> {
+    let setup = &home.setup;
     if status(setup)?.installed == Installed::ByDsh {
         return Err(error!(PluginByDsh));
     }
@@ -74,11 +75,11 @@ pub async fn remove(setup: &Setup) -> Result<Status> {
         return status(setup);
     }
     let _lock = lock(setup)?;
-    let sessions = survey::dsh_sessions(setup).await;
+    let sessions = home.sessions().await;
     check_unloadable(setup, &sessions)?;
     // Resuming takes a login, and the discovery file is about to go.
     if sessions.iter().any(|session| session.paused)
-        && let Ok(Found::Host(client)) = host::find(setup, &[]).await
+        && let Ok(Found::Host(client)) = home.peek_host().await
     {
         client.login.save(setup)?;
     }

@@ -10,4 +10,4 @@ mod status;
 pub use ask::answer;
 pub use install::{install, remove};
 pub use relay::relay;
-pub use status::{Installed, Status, status};
+pub use status::{Installation, Installed, status};

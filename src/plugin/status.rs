@@ -23,7 +23,7 @@ pub enum Installed {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Status {
+pub struct Installation {
     pub installed: Installed,
     pub folder: Option<PathBuf>,
     /// The pids of the hosts that run it.
@@ -40,7 +40,7 @@ pub(super) fn our_folder(setup: &Setup) -> PathBuf {
 }
 
 /// It reads a few small files, and changes nothing.
-pub fn status(setup: &Setup) -> Result<Status> {
+pub fn status(setup: &Setup) -> Result<Installation> {
     let folder = patch(setup)?.folder()?.map(|name| our_folder(setup).join(name));
     let installed = match &folder {
         Some(folder) if embedded::is_in(folder) && embedded::finds_binary(folder) => Installed::Current,
@@ -52,7 +52,7 @@ pub fn status(setup: &Setup) -> Result<Status> {
     let runs_it =
         |host: &host::Discovery| name.is_none() || host.folder.as_ref().and_then(|it| it.file_name()) == name;
     let loaded_in = host::discovered(setup).into_iter().filter(runs_it).map(|host| host.pid).collect();
-    Ok(Status { installed, folder, loaded_in })
+    Ok(Installation { installed, folder, loaded_in })
 }
 
 fn is_a_bundle(setup: &Setup) -> bool {
@@ -66,16 +66,7 @@ fn is_a_bundle(setup: &Setup) -> bool {
     )
 }
 
-impl Status {
-    pub fn json(&self) -> Value {
-        json!({
-            "schema": 1, "installed": self.installed, "folder": self.folder.as_ref().map(|it| it.to_string_lossy()),
-            "loaded_in": self.loaded_in, "message": self.to_string(),
-        })
-    }
-}
-
-impl fmt::Display for Status {
+impl fmt::Display for Installation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let installed = match self.installed {
             Installed::No => return out.write_str(&say!("plugin.absent")),

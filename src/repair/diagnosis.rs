@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::{Fault, examine::Obstacle, placement::Placement};
 use crate::session::{Session, text};
@@ -155,17 +154,5 @@ impl Diagnosis {
             lines.extend(self.session.is_live().then(|| say!("repair.loaded")));
         }
         lines
-    }
-
-    pub fn json(&self) -> Value {
-        let fault = |it: &Fault| json!({"kind": it.kind, "times": it.times, "message": it.to_string()});
-        json!({
-            "id": self.session.id, "title": self.session.title, "path": self.session.path.to_string_lossy(),
-            "faults": self.faults.iter().map(fault).collect::<Vec<_>>(),
-            "remedy": self.remedy, "reason": self.reason_in_words(), "doubt": self.doubt, "command": self.command(),
-            "breaks_host": self.breaks_host(), "needs_restart": self.needs_restart(),
-            "needs_handover": self.needs_handover(),
-            "kept": self.kept, "lost": self.lost, "inferred": self.inferred,
-        })
     }
 }

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     Result,
+    home::Home,
     session::{Damage, Session},
-    state::Setup,
     store::{
         dsh::{layout, row::Header},
         frames::Encoding,
@@ -22,10 +22,10 @@ use crate::{
     },
 };
 
-/// Make one, and use it for every session of the home.
-#[derive(Clone, Debug)]
+/// Diagnoses a home's sessions. Making one runs the installed DSH, so one serves them all.
+#[derive(Clone)]
 pub struct Doctor {
-    pub(super) setup: Setup,
+    pub(super) home: Home,
     pub(super) installed: Installed,
     encoding: Encoding,
     /// The logs of each id that has more than one directory.
@@ -35,14 +35,15 @@ pub struct Doctor {
 impl Doctor {
     /// Asks the installed DSH for its version. If the home has logs of an old format, it also tries
     /// once in a scratch home whether that DSH can migrate one, which takes a few seconds.
-    pub async fn new(setup: &Setup) -> Self {
+    pub async fn new(home: &Home) -> Self {
+        let setup = &home.setup;
         let root = setup.homes.sessions.clone();
         let logs = crate::off_thread(move || layout::discover(&root).0).await;
         let installed = Installed::find(setup, logs.iter().any(|log| log.format.needs_migration())).await;
         let mut namesakes = HashMap::<_, Vec<_>>::new();
         logs.iter().for_each(|log| namesakes.entry(log.id()).or_default().push(log.path.clone()));
         namesakes.retain(|_, paths| paths.len() > 1);
-        Self { setup: setup.clone(), installed, namesakes, encoding: layout::usual_encoding(logs.iter()) }
+        Self { home: home.clone(), installed, namesakes, encoding: layout::usual_encoding(logs.iter()) }
     }
 
     /// Another project's directory for the same id. Only the user can say which project is meant.
@@ -50,7 +51,7 @@ impl Doctor {
         let is_rival = |path: &&PathBuf| {
             header::read(path).is_some_and(|other| {
                 let home = |it: &Header| {
-                    layout::session_directory(&self.setup.homes.sessions, &it.id, it.cwd.as_deref())
+                    layout::session_directory(&self.home.setup.homes.sessions, &it.id, it.cwd.as_deref())
                 };
                 path.starts_with(home(&other)) && home(&other) != home(own)
             })
@@ -82,7 +83,7 @@ impl Doctor {
             without_repair(Remedy::Nothing, ReasonKind::OutOfReach.saying(words))
         };
         let meter = Meter { progress, pass: 0, passes: if session.damage.is_some() { 2 } else { 1 } };
-        let mut placement = match Placement::of(&self.setup.homes, directory, self.encoding, meter) {
+        let mut placement = match Placement::of(&self.home.setup.homes, directory, self.encoding, meter) {
             Ok(Some(placement)) => placement,
             Ok(None) => return Ok(too_new(session.format)),
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {

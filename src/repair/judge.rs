@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Result,
-    host::{self, Client, Found, profile},
+    host::{Client, Found, profile},
     session::{Damage, Session},
     state::checkups::{Checkup, Checkups},
     store::{dsh::layout, pass::Stamp},
@@ -62,7 +62,7 @@ impl Doctor {
             }
             news.push((diagnosis.session.path.clone(), checkup));
         }
-        Checkups::update(&self.setup, news);
+        Checkups::update(&self.home.setup, news);
         diagnoses
     }
 }
@@ -91,7 +91,7 @@ impl Judges<'_> {
             return if opens { Judgement::Opens } else { Judgement::Refused };
         }
         let is_novelty = |fault: &Fault| matches!(fault.kind, FaultKind::UnknownEvent | FaultKind::BadHeader);
-        let may_know_more = profile::may_know_more(&self.doctor.setup.homes.dsh);
+        let may_know_more = profile::may_know_more(&self.doctor.home.setup.homes.dsh);
         match self.in_scratch(session).await {
             Ok(Check::Opened) => Judgement::Opens,
             _ if may_know_more && diagnosis.faults.iter().any(is_novelty) && !session.is_live() => {
@@ -107,7 +107,7 @@ impl Judges<'_> {
 
     async fn host(&mut self) -> Option<&Client> {
         if self.host.is_none() {
-            self.host = Some(host::find(&self.doctor.setup, &[]).await.ok().and_then(Found::client));
+            self.host = Some(self.doctor.home.peek_host().await.ok().and_then(Found::client));
         }
         self.host.as_ref()?.as_ref()
     }
@@ -123,7 +123,7 @@ impl Judges<'_> {
         if session.bytes.saturating_mul(EXPANSION) > LARGEST_CHECKED {
             return Ok(Check::NotMade(say!("check.too-large")));
         }
-        match Scratch::once(&mut self.scratch, &self.doctor.setup).await {
+        match Scratch::once(&mut self.scratch, &self.doctor.home.setup).await {
             Ok(scratch) => scratch.check(&session.path, encoding, &header).await,
             Err(why) => Ok(Check::NotMade(why.message.clone())),
         }

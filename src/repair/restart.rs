@@ -2,9 +2,9 @@
 
 use super::Diagnosis;
 use crate::{
-    host::{self, Found, own},
+    home::Home,
+    host::{Found, own},
     session::Session,
-    state::Setup,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -17,18 +17,17 @@ pub enum Restart {
     ByUser,
 }
 
-pub async fn is_host_up(setup: &Setup, sessions: &[Session]) -> bool {
-    let holders = crate::revive::holders(sessions);
-    own::pid(setup).is_some() || !matches!(host::find(setup, &holders).await, Ok(Found::Nothing))
+pub async fn is_host_up(home: &Home) -> bool {
+    own::pid(&home.setup).is_some() || !matches!(home.peek_host().await, Ok(Found::Nothing))
 }
 
 /// Whether these repairs need a host to restart. `sessions` is every session of the home.
-pub async fn restart_for(setup: &Setup, diagnoses: &[Diagnosis], sessions: &[Session]) -> Restart {
+pub async fn restart_for(home: &Home, diagnoses: &[Diagnosis], sessions: &[Session]) -> Restart {
     let needing: Vec<_> = diagnoses.iter().filter(|it| it.needs_restart()).map(|it| &it.session).collect();
-    if needing.is_empty() || !(needing.iter().any(|it| it.is_live()) || is_host_up(setup, sessions).await) {
+    if needing.is_empty() || !(needing.iter().any(|it| it.is_live()) || is_host_up(home).await) {
         return Restart::NotNeeded;
     }
-    let Some(loaded) = own::pid(setup).map(|host| own::loaded_in(host, sessions)) else {
+    let Some(loaded) = own::pid(&home.setup).map(|host| own::loaded_in(host, sessions)) else {
         return Restart::ByUser;
     };
     let helps = needing.iter().any(|it| !it.is_live() || loaded.iter().any(|ours| ours.path == it.path));

@@ -10,7 +10,7 @@ use super::{
     scratch::{LARGEST_CHECKED, Scratch},
     swap::{Lock, has_writer_without_lock},
 };
-use crate::{Error, Result, host::own, off_thread, store::transcript::Progress, survey};
+use crate::{Error, Result, home::IfDown, host::own, off_thread, store::transcript::Progress};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -63,25 +63,24 @@ pub async fn repair(
     progress: &Arc<Progress>,
     on_event: &(dyn Fn(Event) + Sync),
 ) -> Result<Vec<Outcome>> {
-    let setup = &doctor.setup;
-    let restarts = options.restart_host && own::pid(setup).is_some();
+    let home = &doctor.home;
+    let restarts = options.restart_host && own::pid(&home.setup).is_some();
     if restarts {
         on_event(Event::StoppingHost);
-        own::stop(setup, &survey::dsh_sessions(setup).await, false).await?;
+        home.stop_host(false).await?;
     }
     let mut job = Job { doctor, options, progress, on_event, scratch: None, is_host_up: None };
     let mut outcomes = Vec::new();
     for mut diagnosis in diagnoses {
         let result = job.one(&mut diagnosis).await;
-        outcomes.push(Outcome { diagnosis, result });
-        outcomes.last().into_iter().for_each(|it| on_event(Event::Finished(Box::new(it.clone()))));
+        let outcome = Outcome { diagnosis, result };
+        on_event(Event::Finished(Box::new(outcome.clone())));
+        outcomes.push(outcome);
     }
     drop(job);
-    if restarts {
-        on_event(Event::StartingHost);
-        if let Err(why) = own::start(setup).await.and_then(|client| own::adopt(setup, &client)) {
-            on_event(Event::HostFailed(why));
-        }
+    let announce = || on_event(Event::StartingHost);
+    if restarts && let Err(why) = home.host(IfDown::Start(&announce)).await {
+        on_event(Event::HostFailed(why));
     }
     Ok(outcomes)
 }
@@ -128,7 +127,7 @@ impl Job<'_> {
         let (Some(placement), Some(mended)) = (self.placement(diagnosis)?, diagnosis.mended.clone()) else {
             return Ok(None);
         };
-        let (setup, log) = (self.doctor.setup.clone(), diagnosis.session.path.clone());
+        let (setup, log) = (self.doctor.home.setup.clone(), diagnosis.session.path.clone());
         if off_thread(move || has_writer_without_lock(&setup.homes, &log)).await {
             return Err(error!(RepairLoaded));
         }
@@ -137,7 +136,8 @@ impl Job<'_> {
         let locks = Lock::take_all(placement.originals().iter().chain(written))?;
 
         begin(Stage::Mending);
-        let (setup, progress, plan) = (self.doctor.setup.clone(), self.progress.clone(), placement.clone());
+        let (setup, progress, plan) =
+            (self.doctor.home.setup.clone(), self.progress.clone(), placement.clone());
         let draft =
             off_thread(move || plan.rewrites.then(|| write_draft(&setup, &plan, as_new, &progress))).await;
         let draft = draft.transpose().or_else(|why| self.unless_cancelled().and(Err(why)))?;
@@ -147,7 +147,7 @@ impl Job<'_> {
         self.unless_cancelled()?;
         begin(Stage::Swapping);
         let kinds: Vec<_> = diagnosis.faults.iter().map(|fault| fault.kind.to_string()).collect();
-        let setup = self.doctor.setup.clone();
+        let setup = self.doctor.home.setup.clone();
         let backup =
             off_thread(move || replace(&setup, &placement, &mended, draft, locks, &kinds.join(", "))).await?;
         Ok(Some(Repaired { backup, check }))
@@ -155,13 +155,14 @@ impl Job<'_> {
 
     /// A running host read its summaries when it started, so removing the file is not enough.
     async fn host_remembers(&mut self, placement: &Placement) -> bool {
-        let (setup, header) = (&self.doctor.setup, &placement.best.header);
+        let (setup, header) = (&self.doctor.home.setup, &placement.best.header);
         // A parent knows its sub-agent by the time of creation.
         if header.origin.is_some() || !header::projection_cache(&setup.homes.dsh, &header.id).exists() {
             return false;
         }
         if self.is_host_up.is_none() {
-            self.is_host_up = Some(is_host_up(setup, &survey::dsh_sessions(setup).await).await);
+            self.doctor.home.sessions().await;
+            self.is_host_up = Some(is_host_up(&self.doctor.home).await);
         }
         self.is_host_up == Some(true)
     }
@@ -173,7 +174,7 @@ impl Job<'_> {
         if placement.best.decoded_bytes > LARGEST_CHECKED {
             return Ok(Check::NotMade(say!("check.too-large")));
         }
-        match Scratch::once(&mut self.scratch, &self.doctor.setup).await {
+        match Scratch::once(&mut self.scratch, &self.doctor.home.setup).await {
             Ok(scratch) => scratch.check(log, placement.encoding, &placement.best.header).await,
             Err(why) => Ok(Check::NotMade(why.message.clone())),
         }

@@ -1,22 +1,24 @@
-//! Runs a plan: one batch at a time on a home, on a host that it finds or starts.
+//! The terms on which a plan is run, and how a run gets its lock and its host.
 
 use std::{
-    fs::{File, TryLockError},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
     time::Duration,
 };
 
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::{Event, Forecast, Notice, Plan, Report, Sink, Wait, holders, model_choice};
+use super::progress::{Event, Notice, Sink, Wait};
 use crate::{
-    Error, Result,
-    host::{self, Client, Mux},
-    state::Setup,
-    survey,
+    Result,
+    home::{Home, IfDown, SendLock},
+    host::Client,
 };
 
 pub(super) const TICK: Duration = Duration::from_millis(250);
+/// Another batch mostly lets go of the lock within this many ticks.
+const QUIET_TICKS: usize = 4;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnHostLoss {
     WaitForIt,
@@ -45,8 +47,9 @@ impl Rules {
     };
 }
 
+/// Runs plans on a home, by these rules, and tells a face what happens. One batch sends at a time.
 pub struct Batch {
-    pub setup: Setup,
+    pub home: Home,
     pub rules: Rules,
     pub sink: Sink,
     /// No more sessions are started. Those under way are still followed.
@@ -55,74 +58,42 @@ pub struct Batch {
     pub leave: CancellationToken,
 }
 
-/// Locks the home's directory itself, which writes nothing and binds every face and user alike.
-pub(super) fn try_lock(setup: &Setup) -> Result<Option<File>> {
-    let home = &setup.homes.dsh;
-    let directory = File::open(home).map_err(Error::reading(home))?;
-    match directory.try_lock() {
-        Ok(()) => Ok(Some(directory)),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(cause)) => Err(Error::reading(home)(cause)),
-    }
-}
-
 impl Batch {
-    pub fn new(setup: Setup, rules: Rules, sink: Sink) -> Self {
+    pub fn new(home: Home, rules: Rules, sink: Sink) -> Self {
         let leave = CancellationToken::new();
-        Self { setup, rules, sink, stop_sending: leave.child_token(), leave }
-    }
-
-    /// `Err` means that nothing was sent.
-    pub async fn run(&self, mut plan: Plan) -> Result<Report> {
-        let mut link = None;
-        if plan.sendable().next().is_some() {
-            let begun = self.stop_sending.run_until_cancelled(self.begin(&mut plan)).await;
-            link = begun.transpose()?;
-        }
-        Ok(super::run::carry_out(self, plan, link).await)
-    }
-
-    async fn begin(&self, plan: &mut Plan) -> Result<(File, Client, Mux)> {
-        let lock = self.lock(self.rules.wait_in_line).await?;
-        let holders = holders(&survey::dsh_sessions(&self.setup).await);
-        let client = self.connect(&holders).await?;
-        model_choice::put_back(&self.setup, &client).await?;
-        if plan.forecast.catalog.is_none() {
-            plan.apply(Forecast::gather(Some(&client), &holders, &plan.doubtful()).await);
-        }
-        let mux = Mux::connect(&client).await?;
-        Ok((lock, client, mux))
+        Self { home, rules, sink, stop_sending: leave.child_token(), leave }
     }
 
     /// Finds the host, or starts one if the rules allow, and says so.
-    pub async fn connect(&self, holders: &[u32]) -> Result<Client> {
-        let mut started = false;
-        let client = if self.rules.may_start_host {
-            let starting = || {
-                started = true;
-                self.notice(Notice::StartingHost);
-            };
-            host::find_or_start(&self.setup, holders, starting).await?
-        } else {
-            host::find(&self.setup, holders).await?.required()?
+    pub async fn connect(&self) -> Result<Client> {
+        let started = AtomicBool::new(false);
+        let announce = || {
+            started.store(true, Relaxed);
+            self.notice(Notice::StartingHost);
         };
-        if started {
+        let if_down = if self.rules.may_start_host { IfDown::Start(&announce) } else { IfDown::Fail };
+        let client = self.home.host(if_down).await?;
+        if started.load(Relaxed) {
             self.notice(Notice::StartedHost(client.address()));
         }
         Ok(client)
     }
 
-    pub(super) async fn lock(&self, wait: bool) -> Result<File> {
-        for round in 0.. {
-            match try_lock(&self.setup)? {
-                Some(lock) => return Ok(lock),
-                None if round == 4 && wait => self.notice(Notice::Waiting(Wait::OtherBatch)),
-                None if round == 4 => break,
-                None => {}
+    pub(super) async fn lock(&self, wait_in_line: bool) -> Result<SendLock> {
+        let mut ticks = 0;
+        loop {
+            if let Some(lock) = self.home.try_lock()? {
+                return Ok(lock);
             }
+            if ticks == QUIET_TICKS {
+                if !wait_in_line {
+                    return Err(error!(OtherBatch));
+                }
+                self.notice(Notice::Waiting(Wait::OtherBatch));
+            }
+            ticks += 1;
             sleep(TICK).await;
         }
-        Err(error!(OtherBatch))
     }
 
     pub(super) fn notice(&self, notice: Notice) {

@@ -1,22 +1,19 @@
-//! Plans revives and carries them out, each exactly once.
+//! Plans revives and runs them, each exactly once.
+//!
+//! A [`Request`] becomes a [`Plan`] (`plan/`), which a [`Batch`] runs (`run/`) by making one attempt
+//! at each row (`attempt/`).
 
 mod attempt;
 mod batch;
-mod forecast;
-pub mod model_choice;
-mod pacer;
 mod plan;
 mod progress;
-mod prompt;
+mod rescue;
 mod run;
-mod step;
-mod tracker;
 mod triage;
 pub mod watch;
 
 pub use batch::{Batch, OnHostLoss, Rules};
-pub use forecast::{Forecast, holders};
-pub use plan::{Choice, Item, Plan};
-pub use progress::{Event, Notice, Outcome, Report, Sink, Update, Wait};
-pub use step::{Delivery, Step};
+pub use plan::{AfterPause, Choice, Delivery, Forecast, Item, Plan, Planner, Request, Step, can_message};
+pub use progress::{Event, Notice, Outcome, Report, Sink, Tally, Update, Wait};
+pub use rescue::{Rescue, RescueEvent};
 pub use triage::Left;

@@ -81,27 +81,13 @@ impl Outcome {
         if needs_nothing { Self::Skipped(why) } else { Self::Failed(why) }
     }
 
-    pub fn word(&self) -> &'static str {
-        match self {
-            Self::Sent => "sent",
-            Self::Answering => "answering",
-            Self::Ended(Ending::Completed) => "completed",
-            Self::Ended(Ending::Failed(_)) => "error",
-            Self::Ended(Ending::MaxTokens) => "max-tokens",
-            Self::Ended(Ending::Aborted(_)) => "aborted",
-            Self::Ended(Ending::Blocked) => "blocked",
-            Self::Ended(_) => "ended",
-            Self::Failed(_) => "failed",
-            Self::Skipped(_) => "skipped",
-            Self::Unsent(_) => "unsent",
-        }
-    }
-
     pub fn mark(&self) -> char {
-        match (self.is_success(), self.is_failure()) {
-            (true, _) => '✓',
-            (_, true) => '✕',
-            _ => '-',
+        if self.is_success() {
+            '✓'
+        } else if self.is_failure() {
+            '✕'
+        } else {
+            '-'
         }
     }
 
@@ -198,33 +184,50 @@ impl Report {
         self.count(Outcome::is_failure) > 0
     }
 
-    /// How many were revived, are unanswered, failed, were skipped and were not sent.
-    pub fn tally(&self) -> [(&'static str, usize); 5] {
-        let of = |word| self.count(|outcome| outcome.word() == word);
-        let failed = self.count(Outcome::is_failure) - of("sent") - of("unsent");
-        [
-            ("revived", self.count(Outcome::is_success)),
-            ("sent", of("sent")),
-            ("failed", failed),
-            ("skipped", of("skipped")),
-            ("unsent", of("unsent")),
-        ]
+    pub fn tally(&self) -> Tally {
+        let mut tally = Tally::default();
+        for (_, outcome) in &self.outcomes {
+            match outcome {
+                Outcome::Answering | Outcome::Ended(Ending::Completed) => tally.revived += 1,
+                Outcome::Sent => tally.sent += 1,
+                Outcome::Ended(_) | Outcome::Failed(_) => tally.failed += 1,
+                Outcome::Skipped(_) => tally.skipped += 1,
+                Outcome::Unsent(_) => tally.unsent += 1,
+            }
+        }
+        tally
     }
+}
+
+/// How many rows came out each way.
+#[derive(Default, serde::Serialize)]
+pub struct Tally {
+    pub revived: usize,
+    /// Accepted, and not yet answered.
+    pub sent: usize,
+    pub failed: usize,
+    pub skipped: usize,
+    pub unsent: usize,
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tally = self.tally();
         // A turn that the user stopped did not complete, but to them it is no failure.
         let stopped = self.count(Outcome::is_stopped_by_user);
-        let counts = self.tally().map(|(word, n)| match word {
-            "revived" if self.is_message => ("answered", n),
-            "failed" => (word, n - stopped),
-            _ => (word, n),
-        });
-        let shown = counts.into_iter().chain([("stopped", stopped)]).enumerate();
-        let parts: Vec<_> = (shown.filter(|(at, (_, n))| *n > 0 || *at == 0))
-            .map(|(_, (word, n))| say!(format!("tally.{word}"), n = n))
-            .collect();
+        let first = if self.is_message { "tally.answered" } else { "tally.revived" };
+        let mut parts = vec![say!(first, n = tally.revived)];
+        for (key, n) in [
+            ("tally.sent", tally.sent),
+            ("tally.failed", tally.failed - stopped),
+            ("tally.skipped", tally.skipped),
+            ("tally.unsent", tally.unsent),
+            ("tally.stopped", stopped),
+        ] {
+            if n > 0 {
+                parts.push(say!(key, n = n));
+            }
+        }
         out.write_str(&parts.join(" · "))
     }
 }

@@ -12,15 +12,14 @@ use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Batch, Choice, Left, Notice, OnHostLoss, Outcome, Plan, Report, Rules, Sink, holders, model_choice,
+    Batch, Choice, Left, Notice, OnHostLoss, Outcome, Plan, Planner, Report, Request, Rules, Sink,
     triage::{MOST_STRIKES, Triage, triage},
 };
 use crate::{
     Code, Error, Result,
-    host::{self, Client, Found, Mux},
+    home::{Change, Follower, Home, IfDown},
+    host::{self, Client, Mux},
     session::{Session, Source, text, time},
-    state::Setup,
-    survey::{self, Change, Follower},
 };
 
 const LONGEST_REST: Duration = Duration::from_secs(60);
@@ -44,8 +43,9 @@ fn all_left(found: &Triage<'_>) -> Told {
     found.left.iter().map(|(session, why)| (session.id.clone(), discriminant(why))).collect()
 }
 
+/// The loop that revives whatever is due, for as long as it is left running.
 pub struct Watch {
-    pub setup: Setup,
+    pub home: Home,
     pub restart_host: bool,
     pub tell: Arc<dyn Fn(News) + Send + Sync>,
     pub sink: Sink,
@@ -56,14 +56,14 @@ impl Watch {
     /// Runs until `leave` is cancelled.
     pub async fn run(&self) {
         let (publish, mut disk) = watch::channel(Vec::new());
-        let _follower = Follower::start(self.setup.clone(), Source::Dsh, move |change| {
+        let _follower = Follower::start(self.home.clone(), Source::Dsh, move |change| {
             if let Change::All(scan) = change {
                 publish.send_replace(scan.sessions);
             }
         });
         let _ = disk.changed().await;
         let mut told = Told::new();
-        while let Some(mux) = self.leave.run_until_cancelled(self.await_host(&disk)).await {
+        while let Some(mux) = self.leave.run_until_cancelled(self.await_host()).await {
             self.serve(&mux, &mut disk, &mut told).await;
         }
     }
@@ -73,17 +73,12 @@ impl Watch {
         self.revive_due(&mut Told::new()).await
     }
 
-    async fn await_host(&self, disk: &watch::Receiver<Vec<Arc<Session>>>) -> Mux {
-        let (began, mut told, mut rest) = (Instant::now(), None, Duration::from_secs(1));
+    async fn await_host(&self) -> Mux {
+        let began = Instant::now();
+        let mut told = None;
+        let mut rest = Duration::from_secs(1);
         loop {
-            let holders = holders(&disk.borrow());
-            let link = async {
-                let client = self.host(&holders).await?;
-                let mux = Mux::connect(&client).await?;
-                model_choice::recover(&self.setup, &client).await?;
-                Ok::<_, Error>((client, mux))
-            };
-            match link.await {
+            match self.connect().await {
                 Ok((client, mux)) => {
                     (self.tell)(News::Connected(client.address()));
                     return mux;
@@ -91,7 +86,8 @@ impl Watch {
                 Err(why) => {
                     let is_waiting = why.is(Code::NoHost) || why.is(Code::NeedsLogin);
                     rest = if is_waiting { host::next_look(began) } else { (rest * 2).min(LONGEST_REST) };
-                    if told.replace(why.code) != Some(why.code) {
+                    if told != Some(why.code) {
+                        told = Some(why.code);
                         (self.tell)(News::NoHost(why));
                     }
                 }
@@ -100,28 +96,22 @@ impl Watch {
         }
     }
 
-    async fn host(&self, holders: &[u32]) -> Result<Client> {
-        match host::find(&self.setup, holders).await? {
-            Found::Nothing if self.restart_host && !host::own::was_stopped(&self.setup) => {
-                host::find_or_start(&self.setup, holders, || (self.tell)(News::Host(Notice::StartingHost)))
-                    .await
-            }
-            found => {
-                let client = found.required()?;
-                host::own::adopt(&self.setup, &client)?;
-                Ok(client)
-            }
-        }
+    async fn connect(&self) -> Result<(Client, Mux)> {
+        let announce = || (self.tell)(News::Host(Notice::StartingHost));
+        let may_start = self.restart_host && !host::own::was_stopped(&self.home.setup);
+        let client = self.home.host(if may_start { IfDown::Start(&announce) } else { IfDown::Fail }).await?;
+        let mux = Mux::connect(&client).await?;
+        Ok((client, mux))
     }
 
     /// Returns when the host has gone, or when told to leave.
     async fn serve(&self, mux: &Mux, disk: &mut watch::Receiver<Vec<Arc<Session>>>, told: &mut Told) {
-        let config = &self.setup.config;
+        let config = &self.home.setup.config;
         // A host that is still settling, or a user who is about to act, gets this long.
         let mut not_before = time::now() + config.startup_delay;
         loop {
             let sessions = disk.borrow_and_update().clone();
-            let history = self.setup.journal().history().unwrap_or_default();
+            let history = self.home.history().unwrap_or_default();
             let now = time::now();
             let found = triage(&sessions, &history, config, now);
             let has_news = !found.due.is_empty() || !all_left(&found).is_subset(told);
@@ -148,8 +138,10 @@ impl Watch {
     }
 
     async fn revive_due(&self, told: &mut Told) -> Result<Report> {
-        let sessions = survey::dsh_sessions(&self.setup).await;
-        let found = triage(&sessions, &self.setup.journal().history()?, &self.setup.config, time::now());
+        let config = &self.home.setup.config;
+        let planner = Planner::new(&self.home).await;
+        let history = self.home.history()?;
+        let found = triage(&planner.sessions, &history, config, time::now());
         for (session, why) in &found.left {
             if !told.contains(&(session.id.clone(), discriminant(why))) {
                 (self.tell)(News::Left(Box::new((*session).clone()), why.clone()));
@@ -159,14 +151,13 @@ impl Watch {
         if found.due.is_empty() {
             return Ok(Report::default());
         }
-        let choice = Choice::configured(&self.setup.config);
-        let plan = Plan::of(found.due, &sessions, &choice);
+        let plan = planner.plan(Request::Due(found.due), &Choice::configured(config)).await?;
         (self.tell)(News::Reviving(Box::new(plan.clone())));
         let rules = Rules { on_host_loss: OnHostLoss::LeaveToWatch, ..Rules::ON_RUNNING_HOST };
         let batch = Batch {
             stop_sending: self.leave.clone(),
             leave: self.leave.clone(),
-            ..Batch::new(self.setup.clone(), rules, self.sink.clone())
+            ..Batch::new(self.home.clone(), rules, self.sink.clone())
         };
         let report = batch.run(plan).await?;
         (self.tell)(News::Finished(report.clone()));

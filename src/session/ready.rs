@@ -85,6 +85,10 @@ impl std::fmt::Display for Hold {
 }
 
 impl Session {
+    pub fn is_damaged(&self) -> bool {
+        self.damage.as_ref().is_some_and(super::Damage::is_fault)
+    }
+
     pub fn was_stopped_on_purpose(&self) -> bool {
         self.cancelled || self.ending.is_stop_on_purpose()
     }

@@ -121,6 +121,7 @@ impl Journal {
     }
 
     pub fn append(&self, record: &Record) -> Result<()> {
+        tracing::info!(session = record.session, action = %record.action, stage = %record.stage, request = record.request_id, "journal");
         let append = || {
             files::create_parent(&self.path)?;
             let mut file =
@@ -184,18 +185,20 @@ impl History {
 
     /// The last revive that was begun, if no prompt has reached the log since and it was not called off.
     pub fn undelivered(&self, session: &Session) -> Option<&Record> {
-        let (begun, _) = self.last_begun(session).filter(|(_, since)| !since.contains(&Stage::Skipped))?;
-        Some(begun)
+        let (begun, since) = self.last_begun(session)?;
+        if since.contains(&Stage::Skipped) { None } else { Some(begun) }
     }
 
-    /// The same, if its prompt may yet arrive.
+    /// The intent of the last revive, if its prompt is not in the log but may be in the host: the try
+    /// was killed or lost its connection before it learnt how things went.
     pub fn in_doubt(&self, session: &Session) -> Option<&Record> {
         let (begun, since) = self.last_begun(session)?;
         (begun.stage == Stage::Intent && since.iter().all(|it| matches!(it, Stage::Sent | Stage::Lost)))
             .then_some(begun)
     }
 
-    /// With the stages that its request has reached since.
+    /// The record that began the last revive, with the stages that its request has reached since.
+    /// `None` once any prompt has reached the log.
     fn last_begun(&self, session: &Session) -> Option<(&Record, Vec<Stage>)> {
         let records = self.of(&session.id);
         let begins =

@@ -5,17 +5,17 @@ use std::{collections::HashSet, sync::Arc};
 use super::model::{Preview, Sessions, Status};
 use crate::{
     Error, Result,
-    control::{Choice, Mode},
+    control::{Decision, Mode},
     handover::{Brief, Target},
+    home::Change,
     host::{
         Catalog,
         asks::{Answer, Ask, AskEvent},
     },
     repair::{Diagnosis, Restart},
-    revive::{self, Forecast, Plan, Report},
+    revive::{self, Forecast, Report, Rescue},
     session::{Session, Source},
     store::transcript::{Page, Place, Progress},
-    survey::Change,
 };
 
 pub enum Message {
@@ -91,7 +91,7 @@ pub enum Side {
 #[derive(Clone, Copy, Debug)]
 pub enum Verb {
     Pause(Option<Mode>),
-    Resume(Option<Choice>),
+    Resume(Option<Decision>),
     Cancel,
 }
 
@@ -99,13 +99,12 @@ pub enum Effect {
     Preview(Box<Session>),
     ReadPage(Box<Session>, Side, Arc<Progress>),
     SearchText(Sessions, Vec<String>, Arc<Progress>),
-    /// These processes hold sessions now.
-    Holders(Vec<u32>),
+
     /// With the sessions of which only the host can say whether they open.
     Forecast(Vec<String>),
     Examine(Vec<Session>, Arc<Progress>),
-    /// After these repairs.
-    Run(Box<Plan>, Vec<Diagnosis>, Restart),
+    /// A plan, after any repairs that it needs.
+    Run(Box<Rescue>),
     MakeBrief(Box<Session>, Arc<Progress>),
     WriteBrief(Box<Session>, Brief),
     HandOver(Box<(Session, Brief, Target)>),

@@ -68,7 +68,7 @@ pub async fn run(setup: Setup, look: &Look) -> Result<Vec<String>> {
     let signals = EndSignals::listen()?;
     let (post, inbox) = unbounded_channel();
     let post = Post(post);
-    let mut worker = Worker::start(setup.clone(), post.clone());
+    let mut worker = Worker::start(crate::home::Home::new(setup.clone()), post.clone());
 
     let mut terminal = Terminal::take_over(setup.config.mouse)?;
     let mut app = App::new(setup, theme, keymap, terminal.area()?, time::now());
@@ -97,7 +97,7 @@ async fn event_loop(
                 Effect::Quit => return Ok(()),
                 Effect::Bell if app.setup.config.bell => terminal.ring()?,
                 Effect::Copy(text) => terminal.copy(&text)?,
-                effect => worker.carry_out(effect),
+                effect => worker.perform(effect),
             }
         }
         terminal.draw(|frame| view::draw(app, frame))?;

@@ -1,9 +1,9 @@
 use std::{path::Path, sync::mpsc, time::Duration};
 
 use dsh_revive::{
+    home::{Change, Follower},
     lab::{Lab, Reply},
     session::{Source, Verdict},
-    survey::{Change, Follower},
 };
 
 use crate::support::{
@@ -62,8 +62,7 @@ fn the_real_dsh_takes_the_work_over_and_a_second_hand_over_asks_first() {
 #[test]
 fn the_list_follows_a_codex_home_from_before_it_exists() {
     let (lab, (sender, changes)) = (Lab::new().unwrap(), mpsc::channel());
-    let _follower =
-        Follower::start(lab.setup.clone(), Source::Codex, move |change| drop(sender.send(change)));
+    let _follower = Follower::start(lab.home(), Source::Codex, move |change| drop(sender.send(change)));
     let shows = |wanted: &[Verdict]| loop {
         if let Change::All(scan) = changes.recv_timeout(Duration::from_secs(20)).unwrap()
             && scan.sessions.iter().map(|it| it.verdict()).eq(wanted.iter().copied())

@@ -4,11 +4,11 @@ use std::{fs, os::unix::fs::PermissionsExt, sync::mpsc, time::Duration};
 
 use dsh_revive::{
     control,
+    home::{Change, Follower},
     lab::{Reply, wait_until},
     platform::{self, Signal},
     session::{Source, Verdict},
     state::pause::{self, Mode, Pause, Stage},
-    survey::{Change, Follower},
 };
 use serde_json::json;
 
@@ -77,7 +77,7 @@ fn records_can_be_moved_or_spoilt_and_refresh_a_live_list() {
     let lab = lab_with_probe();
     let id = crash(&lab, 1).remove(0);
     let (tell, told) = mpsc::channel();
-    let _follower = Follower::start(lab.setup.clone(), Source::Dsh, move |change| {
+    let _follower = Follower::start(lab.home(), Source::Dsh, move |change| {
         if let Change::All(scan) = change {
             let _ = tell.send(scan.sessions[0].verdict());
         }

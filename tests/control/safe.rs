@@ -1,7 +1,7 @@
 //! Safe pauses, which hold a turn open.
 
 use dsh_revive::{
-    control::{self, Choice, Mode, Stage},
+    control::{self, Decision, Mode, Stage},
     host::{
         Mux,
         asks::{Answer, AskEvent, Asks},
@@ -168,7 +168,8 @@ fn a_running_program_finishes_with_its_calls_and_the_next_is_held() {
 #[test]
 fn a_safe_wait_keeps_the_tool_from_starting_in_50_tries_of_50() {
     let rig = Rig::new();
-    let (setup, id) = (&rig.lab.setup, rig.session());
+    let home = &rig.lab.home();
+    let id = rig.session();
     let (mut kept, mut tries) = (0, 0);
     while kept < 50 {
         tries += 1;
@@ -177,28 +178,24 @@ fn a_safe_wait_keeps_the_tool_from_starting_in_50_tries_of_50() {
         rig.prompt(&id, "Write it", vec![write.after(400 - 5 * kept), Reply::hang()]);
         rig.request(&id, asked + 1);
         let paused =
-            rig.lab.block_on(control::pause(setup, &id, Some(Mode::SafeWait))).unwrap().pause.unwrap();
+            rig.lab.block_on(control::pause(home, &id, Some(Mode::SafeWait))).unwrap().pause.unwrap();
         // On a busy machine the tool can be under way before the pause is even sent. That is no try.
         let came_late =
             file.exists() || paused.tools.iter().any(|tool| tool.state == control::CallState::Running);
         let held = || {
-            rig.lab
-                .block_on(control::state(setup, &id))
-                .unwrap()
-                .pause
-                .filter(|it| it.stage != Stage::Pausing)
+            rig.lab.block_on(control::state(home, &id)).unwrap().pause.filter(|it| it.stage != Stage::Pausing)
         };
         if !came_late {
             assert!(wait_until("the hold", held).unwrap().needs_choice());
-            rig.lab.block_on(control::resume(setup, &id, Some(Choice::Skip))).unwrap();
+            rig.lab.block_on(control::resume(home, &id, Some(Decision::Skip))).unwrap();
             assert_has(rig.request(&id, asked + 2).tool_results.last().unwrap(), "skip this call");
             assert!(!file.exists(), "try {tries}");
             kept += 1;
         } else {
-            rig.lab.block_on(control::resume(setup, &id, Some(Choice::Skip))).unwrap();
+            rig.lab.block_on(control::resume(home, &id, Some(Decision::Skip))).unwrap();
             rig.request(&id, asked + 2);
         }
-        rig.lab.block_on(control::cancel(setup, &id)).unwrap();
+        rig.lab.block_on(control::cancel(home, &id)).unwrap();
         assert!(tries < 100, "the pauses keep coming late");
     }
     println!("{kept} kept, {} sent too late", tries - kept);

@@ -2,13 +2,13 @@
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use dsh_revive::{
+    home::{self, Change},
     revive::{self, Outcome, Update},
     session::{Ending, Source, ToolCall, time::MINUTE},
     store::{
         self,
         transcript::{Place as Position, Progress},
     },
-    survey::{self, Change},
     tui::{
         keymap::Keymap,
         message::{Effect, HostState, Message, Side},
@@ -92,7 +92,10 @@ impl Screen {
 
     fn rescan(&mut self) -> &mut Self {
         for source in [Source::Dsh, Source::Codex] {
-            self.send(Message::Disk(source, Change::All(survey::take(&self.app.setup, &[source]).into())));
+            self.send(Message::Disk(
+                source,
+                Change::All(home::Home::new(self.app.setup.clone()).scan(&[source]).into()),
+            ));
         }
         self
     }
@@ -167,9 +170,9 @@ impl Screen {
             .app
             .effects
             .iter()
-            .filter_map(|effect| if let Effect::Run(plan, ..) = effect { Some(plan) } else { None });
+            .filter_map(|effect| if let Effect::Run(rescue) = effect { Some(rescue) } else { None });
         plans
-            .flat_map(|plan| &plan.items)
+            .flat_map(|rescue| &rescue.plan.items)
             .map(|item| (&*item.session.id, &*item.step.as_ref().unwrap().text))
             .collect()
     }
@@ -185,7 +188,7 @@ fn the_list_fits_a_small_and_a_wide_screen() {
 fn loading_shows_progress_and_rows_as_they_come() {
     let mut screen = Screen::loading(80, 14, "dark");
     save_sessions(&screen.home);
-    let first = survey::find(&screen.app.setup, "migrate").unwrap();
+    let first = home::Home::new(screen.app.setup.clone()).find("migrate").unwrap();
     assert_snapshot!(
         "loading",
         screen.send(Message::Disk(Source::Dsh, Change::Found(Some(Box::new(first)), 4))).text()
@@ -374,8 +377,8 @@ fn sent_prompts(screen: &Screen) -> Vec<String> {
         .app
         .effects
         .iter()
-        .filter_map(|it| if let Effect::Run(plan, ..) = it { Some(plan) } else { None });
-    plans.flat_map(|plan| &plan.items).map(|item| item.step.clone().unwrap().text).collect()
+        .filter_map(|it| if let Effect::Run(rescue) = it { Some(rescue) } else { None });
+    plans.flat_map(|rescue| &rescue.plan.items).map(|item| item.step.clone().unwrap().text).collect()
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn stalled_codex_work_goes_on_in_dsh_in_three_keys_and_a_second_time_asks() {
         .shows("y yes");
     assert!(project.join("RESUME.md").exists());
     terminal.press("y");
-    let sessions = || dsh_revive::survey::take(&lab.setup, &[Source::Dsh]).sessions;
+    let sessions = || lab.home().scan(&[Source::Dsh]).sessions;
     wait_until("the second session", || {
         sessions().into_iter().find(|it| it.preset.as_deref() == Some("minimal") && it.turns == 1)
     })

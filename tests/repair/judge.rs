@@ -141,7 +141,7 @@ fn a_log_that_loses_more_after_the_plan_was_shown_is_left_alone() {
     let (lab, log) = (Lab::new().unwrap(), &CORPUS.plain);
     let (birch, daisy) = (log.find(&["mark-birch"]), log.find(&["mark-daisy"]));
     log.clone().without(daisy..=daisy).save(&lab);
-    let doctor = lab.block_on(Doctor::new(&lab.setup));
+    let doctor = lab.block_on(Doctor::new(&lab.home()));
     let shown = doctor.diagnose(&lab.sessions()[0], &Default::default()).unwrap();
     let worse = log.clone().without(daisy..=daisy).without(birch..=birch);
     let path = worse.save(&lab);

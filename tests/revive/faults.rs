@@ -232,7 +232,7 @@ fn a_session_that_the_user_stopped_while_we_were_away_is_left_stopped() {
     platform::signal(batch.0.id(), Signal::STOP);
     lab.kill_own_host();
     // The stopped process may still hold the home's lock, so the user goes to the host itself.
-    let host = lab.block_on(dsh_revive::host::find_or_start(&lab.setup, &[], || {})).unwrap();
+    let host = lab.block_on(lab.home().host(dsh_revive::home::IfDown::Start(&|| {}))).unwrap();
     lab.block_on(host.prompt(id, "the-user", dsh_revive::host::Mode::Queue, "Wait, try something else"))
         .unwrap();
     wait_until("the user's turn", || lab.model.requests_of(id).get(2).cloned()).unwrap();

@@ -107,7 +107,7 @@ fn stopping_our_host_keeps_the_prompts_that_wait_in_it() {
     let id = with_waiting(&lab, &host, &["Second"]);
     stop(&lab, &host, &id);
     lab.kill(&host);
-    let ours = lab.block_on(dsh_revive::host::find_or_start(&lab.setup, &[], || {})).unwrap();
+    let ours = lab.block_on(lab.home().host(dsh_revive::home::IfDown::Start(&|| {}))).unwrap();
     lab.block_on(ours.restore(&id)).unwrap();
     lab.run(&["host", "stop"]).exits(0);
     assert_eq!(lab.listed(&id)["waiting_prompts"], 1);
@@ -143,7 +143,7 @@ fn editing_a_waiting_prompt_between_two_crashes_does_not_reuse_a_request() {
     lab.run(&["revive", &id]).exits(0);
     let third = lab.wait_for(&id, |it| it.work.waiting.len() == 1).unwrap().work.waiting.remove(0).id;
     let edit = serde_json::json!({"sessionId": id, "itemId": third, "action": {"kind": "edit", "content": [{"type": "text", "text": "Edited"}]}});
-    let ours = lab.block_on(dsh_revive::host::find_or_start(&lab.setup, &[], || {})).unwrap();
+    let ours = lab.block_on(lab.home().host(dsh_revive::home::IfDown::Start(&|| {}))).unwrap();
     lab.block_on(ours.request("session/updateQueue", edit)).unwrap();
     lab.wait_for(&id, |it| it.work.waiting[0].text == "Edited").unwrap();
     lab.kill_own_host();

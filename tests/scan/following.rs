@@ -8,6 +8,7 @@ use std::{
 };
 
 use dsh_revive::{
+    home::{self, Change, Follower, Snapshot},
     session::{Session, Source},
     state::{
         Setup,
@@ -15,7 +16,6 @@ use dsh_revive::{
         pause::{self, Mode, Pause},
     },
     store::{dsh::layout::LOCK_FILE, frames::Encoding},
-    survey::{self, Change, Follower, Snapshot},
 };
 use serde_json::json;
 
@@ -30,7 +30,7 @@ struct Following {
 impl Following {
     fn start(home: &Home) -> Self {
         let (tell, snapshots) = mpsc::channel();
-        let follower = Follower::start(home.setup(), Source::Dsh, move |change| {
+        let follower = Follower::start(home::Home::new(home.setup()), Source::Dsh, move |change| {
             if let Change::All(snapshot) = change {
                 let _ = tell.send(snapshot);
             }
@@ -41,7 +41,7 @@ impl Following {
     /// The next snapshot that agrees with the disk, in the order of the logs' paths.
     #[track_caller]
     fn caught_up(&self) -> Vec<Arc<Session>> {
-        let mut fresh = Snapshot::from(survey::take(&self.setup, &[Source::Dsh])).sessions;
+        let mut fresh = Snapshot::from(home::Home::new(self.setup.clone()).scan(&[Source::Dsh])).sessions;
         fresh.sort_by(|a, b| a.path.cmp(&b.path));
         let mut seen = Vec::new();
         while let Ok(snapshot) = self.snapshots.recv_timeout(Duration::from_secs(20)) {

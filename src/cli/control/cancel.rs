@@ -1,10 +1,10 @@
 use super::{Exit, Target, report, unless_nothing_to_do};
-use crate::{Result, control, state::Setup};
+use crate::{Result, control, home::Home, json::CancelledJson};
 
-pub async fn run(setup: &Setup, target: Target, json: bool) -> Result<Exit> {
-    let id = target.full_id(setup).await?;
-    match control::cancel(setup, &id).await {
-        Ok(message) => report(json, &control::cancelled_json(&id, &message), &message),
-        Err(why) => unless_nothing_to_do(setup, &id, why, json).await,
+pub async fn run(home: &Home, target: Target, json: bool) -> Result<Exit> {
+    let id = target.full_id(home).await?;
+    match control::cancel(home, &id).await {
+        Ok(message) => report(json, CancelledJson { id: &id, message: &message }, &message),
+        Err(why) => unless_nothing_to_do(home, &id, why, json).await,
     }
 }

@@ -11,8 +11,9 @@ use std::fmt::Display;
 use super::{Exit, block_on, output};
 use crate::{
     Code, Error, Result, control,
+    home::Home,
+    json::{StateJson, versioned},
     state::{Overrides, Setup},
-    survey,
 };
 
 #[derive(clap::Subcommand)]
@@ -33,36 +34,40 @@ pub struct Target {
 }
 
 impl Target {
-    async fn full_id(&self, setup: &Setup) -> Result<String> {
-        match survey::full_id(setup, &self.id) {
+    async fn full_id(&self, home: &Home) -> Result<String> {
+        match home.full_id(&self.id) {
             // DSH writes a new session's log a moment after its first turn has begun.
-            Err(why) if why.is(Code::NoSuchSession) => Ok(control::state(setup, &self.id).await?.id),
+            Err(why) if why.is(Code::NoSuchSession) => Ok(control::state(home, &self.id).await?.id),
             found => found,
         }
     }
 }
 
 pub fn run(overrides: &Overrides, command: Command, json: bool) -> Result<Exit> {
-    let setup = || Setup::from_environment(overrides);
+    let home = || Setup::from_environment(overrides).map(Home::new);
     match command {
-        Command::Pause(args) => block_on(pause::run(&setup()?, args, json)),
-        Command::Resume(args) => block_on(resume::run(&setup()?, args, json)),
-        Command::Cancel(target) => block_on(cancel::run(&setup()?, target, json)),
-        Command::State(target) => block_on(state::run(&setup()?, target, json)),
-        Command::Plugin(args) => plugin::run(setup, args, json),
+        Command::Pause(args) => block_on(pause::run(&home()?, args, json)),
+        Command::Resume(args) => block_on(resume::run(&home()?, args, json)),
+        Command::Cancel(target) => block_on(cancel::run(&home()?, target, json)),
+        Command::State(target) => block_on(state::run(&home()?, target, json)),
+        Command::Plugin(args) => plugin::run(|| Setup::from_environment(overrides), args, json),
     }
 }
 
 /// A session that is already as the user wants it is no failure. They are told how it stands.
-async fn unless_nothing_to_do(setup: &Setup, id: &str, why: Error, json: bool) -> Result<Exit> {
+async fn unless_nothing_to_do(home: &Home, id: &str, why: Error, json: bool) -> Result<Exit> {
     if !why.is(Code::NotRunning) && !why.is(Code::NotPaused) {
         return Err(why);
     }
-    let mut state = control::state(setup, id).await?.json();
-    (state["message"], state["nothing_to_do"]) = (why.message.clone().into(), true.into());
-    report(json, &state, why)
+    let state = control::state(home, id).await?;
+    report(json, StateJson::unchanged(&state, why.message.clone()), why)
 }
 
-fn report(json: bool, value: &serde_json::Value, words: impl Display) -> Result<Exit> {
-    if json { output::json(value) } else { output::line(words) }.map(|()| Exit::Done)
+fn report(json: bool, value: impl serde::Serialize, words: impl Display) -> Result<Exit> {
+    if json {
+        output::json(&versioned(value))?;
+    } else {
+        output::line(words)?;
+    }
+    Ok(Exit::Done)
 }

@@ -1,5 +1,5 @@
 use super::{Exit, block_on, output, report};
-use crate::{Result, plugin, state::Setup};
+use crate::{Result, home::Home, json::PluginJson, plugin, state::Setup};
 
 /// Put dsh-revive inside DSH's own page, or take it out. A running DSH needs no restart
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ enum Verb {
     /// Remove the plugin. Paused sessions stay paused
     Remove,
     /// Say whether the plugin is installed, up to date and loaded
-    Status,
+    TurnStatus,
     /// Answer one request of the plugin's, read from standard input
     #[command(hide = true)]
     Ask,
@@ -26,16 +26,17 @@ enum Verb {
 
 pub fn run(setup: impl Fn() -> Result<Setup>, args: Args, json: bool) -> Result<Exit> {
     let status = match args.verb {
-        Verb::Install => block_on(plugin::install(&setup()?))?,
+        Verb::Install => block_on(plugin::install(&Home::new(setup()?)))?,
         Verb::Remove => {
-            return report(json, &block_on(plugin::remove(&setup()?))?.json(), say!("plugin.removed"));
+            let status = block_on(plugin::remove(&Home::new(setup()?)))?;
+            return report(json, PluginJson::new(&status), say!("plugin.removed"));
         }
-        Verb::Status => plugin::status(&setup()?)?,
+        Verb::TurnStatus => plugin::status(&setup()?)?,
         Verb::Ask => {
             let request = std::io::read_to_string(std::io::stdin())?;
             return output::json(&block_on(plugin::answer(setup()?, &request))?).map(|()| Exit::Done);
         }
         Verb::Relay => return plugin::relay().map(|()| Exit::Done),
     };
-    report(json, &status.json(), &status)
+    report(json, PluginJson::new(&status), &status)
 }

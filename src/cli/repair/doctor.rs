@@ -1,16 +1,15 @@
-use serde_json::json;
-
 use super::{chosen, diagnose, report};
 use crate::{
     Result,
     cli::{Exit, output},
+    home::Home,
+    json::{DoctorJson, versioned},
     repair::{
         Diagnosis, Doctor, Remedy,
-        checkup::{self, Finding, Status},
+        checkup::{self, SetupCheck, Severity},
     },
     session::{Damage, Source},
     state::Overrides,
-    survey,
 };
 
 /// Check the set-up and the logs, and say what is wrong and what can be done
@@ -24,21 +23,23 @@ pub struct Args {
 pub async fn run(overrides: &Overrides, args: Args, json: bool) -> Result<Exit> {
     let (setup, mut config) = checkup::config(overrides)?;
     if let Err(why) = crate::tui::configured(&setup, None) {
-        (config.status, config.message) = (Status::Fault, why.message);
+        config.status = Severity::Fault;
+        config.message = why.message;
     }
-    let reading = setup.clone();
-    let scanning = crate::off_thread(move || survey::take(&reading, &[Source::Dsh]));
-    let (scan, doctor) = tokio::join!(scanning, Doctor::new(&setup));
+    let home = Home::new(setup);
+    let reading = home.clone();
+    let scanning = crate::off_thread(move || reading.scan(&[Source::Dsh]));
+    let (scan, doctor) = tokio::join!(scanning, Doctor::new(&home));
     let sessions = chosen(&scan.sessions, &args.ids)?;
-    let (mut findings, diagnoses) =
+    let (mut checks, diagnoses) =
         tokio::join!(doctor.check_setup(&scan.sessions), diagnose(&doctor, sessions));
-    findings.insert(0, config);
-    let problem = |it: crate::store::Problem| Finding {
+    checks.insert(0, config);
+    let problem = |it: crate::store::Problem| SetupCheck {
         check: "home",
-        status: Status::Fault,
+        status: Severity::Fault,
         message: it.error.message,
     };
-    findings.extend(scan.problems.into_iter().map(problem));
+    checks.extend(scan.problems.into_iter().map(problem));
 
     let diagnoses = diagnoses?;
     let count = |wanted: fn(&Diagnosis) -> bool| diagnoses.iter().filter(|it| wanted(it)).count();
@@ -47,18 +48,9 @@ pub async fn run(overrides: &Overrides, args: Args, json: bool) -> Result<Exit> 
     let unjudged = count(|it| it.remedy == Remedy::AskHost);
     let out_of_reach = count(|it| it.faults.is_empty() && it.remedy != Remedy::NotNeeded) - unjudged;
     if json {
-        let groups = report::groups(&diagnoses);
-        let group = |all: &Vec<&Diagnosis>| {
-            let ids: Vec<_> = all.iter().map(|it| &it.session.id).collect();
-            json!({"faults": report::kinds(all[0]), "remedy": all[0].remedy, "ids": ids})
-        };
-        output::json(&json!({
-            "schema": 1, "setup": findings, "checked": diagnoses.len(), "damaged": damaged,
-            "sessions": groups.iter().flatten().map(|it| it.json()).collect::<Vec<_>>(),
-            "groups": groups.iter().map(group).collect::<Vec<_>>(),
-        }))?;
+        output::json(&versioned(DoctorJson::new(&checks, &diagnoses, &report::groups(&diagnoses))))?;
     } else {
-        let mut text: String = findings.iter().map(describe).collect();
+        let mut text: String = checks.iter().map(describe).collect();
         text += "\n";
         text += &report::describe(&diagnoses, !args.ids.is_empty());
         text += &count!("doctor.checked", diagnoses.len());
@@ -70,14 +62,14 @@ pub async fn run(overrides: &Overrides, args: Args, json: bool) -> Result<Exit> 
     }
     // A log that is merely old is no fault. One that we cannot read at all needs attention.
     let unreadable = count(|it| it.session.damage.as_ref().is_some_and(Damage::hides_everything));
-    Ok(Exit::failed_if(damaged + unreadable > 0 || findings.iter().any(|it| it.status == Status::Fault)))
+    Ok(Exit::failed_if(damaged + unreadable > 0 || checks.iter().any(|it| it.status == Severity::Fault)))
 }
 
-fn describe(finding: &Finding) -> String {
-    let mark = match finding.status {
-        Status::Ok => '✓',
-        Status::Note => '!',
-        Status::Fault => '✕',
+fn describe(check: &SetupCheck) -> String {
+    let mark = match check.status {
+        Severity::Ok => '✓',
+        Severity::Note => '!',
+        Severity::Fault => '✕',
     };
-    format!("{mark} {:<7} {}\n", finding.check, finding.message)
+    format!("{mark} {:<7} {}\n", check.check, check.message)
 }

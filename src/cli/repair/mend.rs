@@ -1,17 +1,17 @@
 use std::sync::Arc;
 
-use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::{bar::Bar, chosen, diagnose, report};
 use crate::{
     Result,
     cli::{Exit, output, progress::cancel_on_signal},
+    home::Home,
+    json::{RepairHostState, RepairJson, versioned},
     repair::{self, Diagnosis, Doctor, Event, Options, Outcome, Remedy, Restart},
     session::text,
     state::Setup,
     store::transcript::Progress,
-    survey,
 };
 
 /// Mend damaged logs, after a backup
@@ -43,7 +43,8 @@ pub struct Args {
 }
 
 pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
-    let (sessions, doctor) = tokio::join!(survey::dsh_sessions(&setup), Doctor::new(&setup));
+    let home = Home::new(setup);
+    let (sessions, doctor) = tokio::join!(home.sessions(), Doctor::new(&home));
     let mut diagnoses = diagnose(&doctor, chosen(&sessions, &args.ids)?).await?;
     let is_repairable = |it: &Diagnosis| it.is_repairable(args.set_aside_newer);
     let mut unsure = Vec::new();
@@ -52,13 +53,9 @@ pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
         diagnoses.retain(|it| !it.faults.is_empty() || it.remedy == Remedy::SetAsideNewer);
     }
     let planned: Vec<_> = diagnoses.iter().filter(|it| is_repairable(it)).cloned().collect();
-    let restart = repair::restart_for(&setup, &planned, &sessions).await;
+    let restart = repair::restart_for(&home, &planned, &sessions).await;
     if json {
-        let sessions: Vec<_> = diagnoses.iter().map(Diagnosis::json).collect();
-        let left_out: Vec<_> = unsure.iter().map(Diagnosis::json).collect();
-        output::json(
-            &json!({"schema": 1, "event": "plan", "sessions": sessions, "left_out": left_out, "restart": restart}),
-        )?;
+        output::json(&versioned(RepairJson::plan(&diagnoses, &unsure, restart)))?;
     } else {
         let shown = diagnoses
             .iter()
@@ -103,40 +100,33 @@ pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
     let repaired = outcomes.iter().filter(|it| matches!(it.result, Ok(Some(_)))).count();
     let failed = outcomes.iter().filter(|it| it.result.is_err()).count();
     if json {
-        output::json(&json!({"schema": 1, "event": "summary", "repaired": repaired, "failed": failed}))?;
+        output::json(&versioned(RepairJson::Summary { repaired, failed }))?;
     } else if restart == Restart::ByUser && repaired > 0 {
         output::line(say!("restart.now"))?;
     }
     Ok(Exit::failed_if(failed > 0))
 }
 
-/// It ignores a closed pipe, since repairs must not stop halfway because nobody is reading.
+/// Prints an event. It ignores a closed pipe, since repairs must not stop halfway because nobody reads.
 fn tell(bar: &Bar, event: Event, json: bool) {
-    let host = |state: &str, message: String| {
-        (json!({"event": "host", "state": state, "message": message}), message)
-    };
-    let (mut value, words) = match event {
+    let host = |state, message: String| (RepairJson::Host { state, message: message.clone() }, message);
+    let (value, words) = match &event {
         Event::Working { stage, .. } => return bar.say(say!(format!("stage.{stage}"))),
-        Event::StoppingHost => host("stopping", say!("restart.stopping")),
-        Event::StartingHost => host("starting", say!("restart.starting")),
-        Event::HostFailed(why) => host("failed", why.message),
-        Event::Finished(outcome) => describe(&outcome),
+        Event::StoppingHost => host(RepairHostState::Stopping, say!("restart.stopping")),
+        Event::StartingHost => host(RepairHostState::Starting, say!("restart.starting")),
+        Event::HostFailed(why) => host(RepairHostState::Failed, why.to_string()),
+        Event::Finished(outcome) => (RepairJson::outcome(outcome), describe(outcome)),
     };
-    value["schema"] = 1.into();
-    let _ = bar.aside(|| if json { output::json(&value) } else { output::line(words) });
+    let _ = bar.aside(|| if json { output::json(&versioned(&value)) } else { output::line(words) });
 }
 
-fn describe(Outcome { diagnosis, result }: &Outcome) -> (Value, String) {
-    let (id, title) = (&diagnosis.session.id, report::title(diagnosis));
+fn describe(Outcome { diagnosis, result }: &Outcome) -> String {
+    let title = report::title(diagnosis);
     match result {
-        Err(why) => (json!({"event": "failed", "id": id, "error": why}), format!("✕ {title}: {why}")),
-        Ok(None) => (json!({"event": "sound", "id": id}), format!("✓ {title}: {}", say!("repair.sound"))),
+        Err(why) => format!("✕ {title}: {why}"),
+        Ok(None) => format!("✓ {title}: {}", say!("repair.sound")),
         Ok(Some(repair::Repaired { backup, check })) => {
             let backup = backup.to_string_lossy();
-            let value = json!({
-                "event": "repaired", "id": id, "backup": backup, "checked_by_dsh": *check == repair::Check::Opened,
-                "check": check.to_string(), "kept": diagnosis.kept, "lost": diagnosis.lost, "inferred": diagnosis.inferred,
-            });
             let is_revivable = diagnosis.mended.as_ref().is_some_and(|it| it.turns > 0);
             let next =
                 if diagnosis.needs_handover() { Some("handover") } else { is_revivable.then_some("revive") };
@@ -146,7 +136,7 @@ fn describe(Outcome { diagnosis, result }: &Outcome) -> (Value, String) {
                 Some(say!("repair.backup", path = text::line(&backup))),
                 next.map(|verb| say!("repair.run", command = diagnosis.command_for(verb))),
             ];
-            (value, lines.into_iter().flatten().collect::<Vec<_>>().join("\n  "))
+            lines.into_iter().flatten().collect::<Vec<_>>().join("\n  ")
         }
     }
 }

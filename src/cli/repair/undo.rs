@@ -1,27 +1,23 @@
 use std::collections::BTreeSet;
 
-use serde_json::json;
-
 use super::{chosen, mend::Args};
 use crate::{
     Result,
     cli::{Exit, output},
+    home::Home,
+    json::{UndoJson, versioned},
     repair::Undo,
     session::{Source, short_id, text, time},
     state::Setup,
-    survey,
 };
 
 pub fn run(setup: &Setup, args: &Args, json: bool) -> Result<Exit> {
-    let sessions = chosen(&survey::take(setup, &[Source::Dsh]).sessions, &args.ids)?;
+    let sessions = chosen(&Home::new(setup.clone()).scan(&[Source::Dsh]).sessions, &args.ids)?;
     let ids: BTreeSet<_> = sessions.iter().map(|session| &session.id).collect();
     let plans = ids.into_iter().map(|id| Undo::plan(setup, id)).filter(|plan| plan.is_ok() || !args.all);
     let plans = plans.collect::<Result<Vec<_>>>()?;
     if json {
-        let plan = |it: &Undo| json!({"id": it.id, "repaired_at": time::timestamp(it.repaired_at), "turns_since": it.turns_since});
-        output::json(
-            &json!({"schema": 1, "event": "plan", "sessions": plans.iter().map(plan).collect::<Vec<_>>()}),
-        )?;
+        output::json(&versioned(UndoJson::plan(&plans)))?;
     } else {
         let mut lines: Vec<_> = plans.iter().map(describe).collect();
         lines.extend(plans.is_empty().then(|| say!("undo.nothing")));
@@ -42,12 +38,8 @@ pub fn run(setup: &Setup, args: &Args, json: bool) -> Result<Exit> {
         let result = plan.run(setup).map(|kept| kept.to_string_lossy().into_owned());
         failed |= result.is_err();
         match (result, json) {
-            (Ok(kept), true) => {
-                output::json(&json!({"schema": 1, "event": "undone", "id": id, "backup": kept}))
-            }
-            (Err(why), true) => {
-                output::json(&json!({"schema": 1, "event": "failed", "id": id, "error": why}))
-            }
+            (Ok(kept), true) => output::json(&versioned(UndoJson::Undone { id: &id, backup: &kept })),
+            (Err(why), true) => output::json(&versioned(UndoJson::Failed { id: &id, error: &why })),
             (Ok(kept), _) => {
                 output::line(format!("✓ {short}: {}", say!("undo.done", path = text::line(&kept))))
             }

@@ -8,16 +8,13 @@ use serde_json::{Value, json};
 use crate::{
     Error, Result,
     handover::{self, Brief},
+    home::{self, Home},
     session::{self, Entry, Kind, Query, Role, Session, Source, text, time},
-    state::{
-        Setup,
-        journal::{Action, Record, Stage},
-    },
+    state::journal::{Action, Record, Stage},
     store::{
         self,
         transcript::{Place, Progress},
     },
-    survey,
 };
 
 const MOST_LISTED: usize = 50;
@@ -43,15 +40,15 @@ pub enum ToolArgs {
     ResumeDoc { id: String, budget: Option<usize> },
 }
 
-pub fn tool(setup: &Setup, caller: Option<&str>, args: ToolArgs) -> Result<String> {
+pub fn tool(home: &Home, caller: Option<&str>, args: ToolArgs) -> Result<String> {
     Ok(match args {
-        ToolArgs::ListProjects => projects(setup).to_string(),
-        ToolArgs::ListSessions(search) => sessions(setup, &search)?.to_string(),
-        ToolArgs::ShowSession { id } => preview(setup, &id)?.to_string(),
+        ToolArgs::ListProjects => projects(home).to_string(),
+        ToolArgs::ListSessions(search) => sessions(home, &search)?.to_string(),
+        ToolArgs::ShowSession { id } => preview(home, &id)?.to_string(),
         ToolArgs::Resume { id, budget } => {
-            let session = find(setup, &id)?;
+            let session = find(home, &id)?;
             handover::check_idle(&session)?;
-            let brief = brief(setup, &session, budget)?;
+            let brief = brief(home, &session, budget)?;
             if let Some(caller) = caller {
                 let record = Record::new(
                     &session.id,
@@ -59,34 +56,34 @@ pub fn tool(setup: &Setup, caller: Option<&str>, args: ToolArgs) -> Result<Strin
                     Stage::Sent,
                     &format!("{caller}: {}", brief.title),
                 );
-                setup.journal().append(&Record { link: Some(caller.to_owned()), ..record })?;
+                home.setup.journal().append(&Record { link: Some(caller.to_owned()), ..record })?;
             }
             brief.text
         }
         ToolArgs::ResumeDoc { id, budget } => {
-            let session = find(setup, &id)?;
+            let session = find(home, &id)?;
             handover::check_idle(&session)?;
-            let brief = brief(setup, &session, budget)?;
+            let brief = brief(home, &session, budget)?;
             let path = handover::write_resume_file(&session, &brief)?;
             say!("handover.written", path = path.display(), tokens = brief.tokens)
         }
     })
 }
 
-fn brief(setup: &Setup, session: &Session, budget: Option<usize>) -> Result<Brief> {
-    handover::brief(session, budget.unwrap_or(setup.config.handover_budget), &Progress::default())
+fn brief(home: &Home, session: &Session, budget: Option<usize>) -> Result<Brief> {
+    handover::brief(session, budget.unwrap_or(home.setup.config.handover_budget), &Progress::default())
 }
 
 /// Newest first. A sub-agent's work is continued through its parent.
-fn all(setup: &Setup) -> Vec<Session> {
-    let mut sessions = survey::take(setup, &[Source::Codex]).sessions;
+fn all(home: &Home) -> Vec<Session> {
+    let mut sessions = home.scan(&[Source::Codex]).sessions;
     sessions.retain(|session| session.kind != Kind::Subagent);
     sessions.sort_by_key(|session| Reverse(session.last_active_at));
     sessions
 }
 
-fn find(setup: &Setup, typed: &str) -> Result<Session> {
-    session::find(&all(setup), typed).cloned()
+fn find(home: &Home, typed: &str) -> Result<Session> {
+    session::find(&all(home), typed).cloned()
 }
 
 fn directory(session: &Session) -> &str {
@@ -101,8 +98,8 @@ fn age(session: &Session) -> Option<String> {
     session.last_active_at.map(|at| time::age(at, time::now()))
 }
 
-pub fn projects(setup: &Setup) -> Value {
-    let sessions = all(setup);
+pub fn projects(home: &Home) -> Value {
+    let sessions = all(home);
     let mut by_directory: HashMap<_, Vec<_>> = HashMap::new();
     sessions.iter().for_each(|session| by_directory.entry(directory(session)).or_default().push(session));
     let mut projects: Vec<_> = by_directory.into_iter().collect();
@@ -110,39 +107,39 @@ pub fn projects(setup: &Setup) -> Value {
     let describe = |(directory, sessions): &(&str, Vec<&Session>)| {
         json!({
             "project": directory, "name": sessions[0].project().map_or_else(|| say!("inside.no-project"), text::line),
-            "place": text::line(&setup.dirs.abbreviate(directory)), "active": age(sessions[0]),
+            "place": text::line(&home.setup.dirs.abbreviate(directory)), "active": age(sessions[0]),
             "sessions": sessions.len(), "unfinished": sessions.iter().filter(|it| is_unfinished(it)).count(),
         })
     };
     json!({
         "projects": projects.iter().take(MOST_LISTED).map(describe).collect::<Vec<_>>(),
         "more": projects.len().saturating_sub(MOST_LISTED),
-        "note": sessions.is_empty().then(|| survey::nothing_found(setup, Source::Codex)),
+        "note": sessions.is_empty().then(|| home::nothing_found(&home.setup, Source::Codex)),
     })
 }
 
-pub fn sessions(setup: &Setup, search: &Search) -> Result<Value> {
-    let (mut sessions, query) = (all(setup), Query::parse(&search.query)?);
+pub fn sessions(home: &Home, search: &Search) -> Result<Value> {
+    let (mut sessions, query) = (all(home), Query::parse(&search.query)?);
     sessions.retain(|session| search.project.as_ref().is_none_or(|project| project == directory(session)));
-    let found = survey::matching(&sessions, &query, &setup.readiness());
+    let found = home::matching(&sessions, &query, &home.setup.readiness());
     Ok(json!({
-        "sessions": found.iter().take(MOST_LISTED).map(|session| describe(setup, session)).collect::<Vec<_>>(),
+        "sessions": found.iter().take(MOST_LISTED).map(|session| describe(home, session)).collect::<Vec<_>>(),
         "more": found.len().saturating_sub(MOST_LISTED),
     }))
 }
 
-fn describe(setup: &Setup, session: &Session) -> Value {
+fn describe(home: &Home, session: &Session) -> Value {
     json!({
         "id": session.id, "title": text::brief(&session.name(), 120),
-        "place": text::line(&setup.dirs.abbreviate(directory(session))),
+        "place": text::line(&home.setup.dirs.abbreviate(directory(session))),
         "verdict": session.verdict_word(), "cause": session.cause(), "unfinished": is_unfinished(session),
         "archived": session.archived, "handed_over_to": session.handed_to,
         "model": session.model_name().map(text::line), "user_messages": session.user_messages, "active": age(session),
     })
 }
 
-pub fn preview(setup: &Setup, id: &str) -> Result<Value> {
-    let (session, progress) = (find(setup, id)?, Progress::default());
+pub fn preview(home: &Home, id: &str) -> Result<Value> {
+    let (session, progress) = (find(home, id)?, Progress::default());
     let goal = handover::goal(&session, &progress)?;
     let end = store::open_transcript(&session)?.page_before(Place::END, &progress);
     let mut end = end.map_err(Error::reading(&session.path))?.entries;
@@ -158,18 +155,21 @@ pub fn preview(setup: &Setup, id: &str) -> Result<Value> {
     let latest = end.iter().skip(end.len().saturating_sub(LATEST_ENTRIES))
         .map(|(_, entry)| json!({"role": entry.role, "who": entry.role.label(Source::Codex), "text": excerpt(entry)}));
     Ok(
-        json!({"session": describe(setup, &session), "goal": goal.as_ref().map(excerpt), "latest": latest.collect::<Vec<_>>()}),
+        json!({"session": describe(home, &session), "goal": goal.as_ref().map(excerpt), "latest": latest.collect::<Vec<_>>()}),
     )
 }
 
 /// The words for the composer. They name `RESUME.md` only if it is ours, for a preset without the tool.
-pub fn carry_on(setup: &Setup, id: &str) -> Result<Value> {
-    let session = find(setup, id)?;
+pub fn carry_on(home: &Home, id: &str) -> Result<Value> {
+    let session = find(home, id)?;
     handover::obstacle(&session).map_or(Ok(()), Err)?;
-    let written = handover::write_resume_file(&session, &brief(setup, &session, None)?);
+    let written = handover::write_resume_file(&session, &brief(home, &session, None)?);
     let message = match &written {
         Ok(path) => {
-            say!("inside.codex-written", path = text::line(&setup.dirs.abbreviate(&path.to_string_lossy())))
+            say!(
+                "inside.codex-written",
+                path = text::line(&home.setup.dirs.abbreviate(&path.to_string_lossy()))
+            )
         }
         Err(why) => say!("inside.codex-unwritten", why = why),
     };

@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use self::settings::Settings;
 use crate::{
     Code, Result,
-    control::{self, Choice, State, Status},
+    control::{self, Decision, State, TurnStatus},
+    home::Home,
+    json::{CancelledJson, ResumedJson, StateJson, versioned},
     state::{Setup, pause},
 };
 
@@ -50,7 +52,7 @@ enum Request {
     },
     Resume {
         id: String,
-        choice: Option<Choice>,
+        choice: Option<Decision>,
     },
     Cancel {
         id: String,
@@ -88,28 +90,37 @@ pub async fn answer(mut setup: Setup, request: &str) -> Result<Value> {
         Option::deserialize(options).map_err(|cause| error!(BadOption, cause = cause))?.unwrap_or_default();
     row.apply(&mut setup.config);
     setup.launch_url = url.map(Into::into);
-    let setup = &setup;
+    let home = &Home::new(setup);
+    let setup = &home.setup;
     Ok(match Request::deserialize(request).map_err(bad)? {
-        Request::Startup => sessions::revive_at_startup(setup).await.map(|()| Value::Null)?,
-        Request::Badge => sessions::badge(setup),
-        Request::Revive => sessions::revive(setup, &[], None).await?,
-        Request::Command { name, id, input } => command::run(setup, name, &id, &input).await?,
-        Request::ReviveSessions { caller, args } => sessions::tool(setup, caller.as_deref(), &args).await?,
-        Request::Pause { id, mode } => pause(setup, &id, &mode.unwrap_or_default()).await?.json(),
+        Request::Startup => sessions::revive_at_startup(home).await.map(|()| Value::Null)?,
+        Request::Badge => sessions::badge(home),
+        Request::Revive => sessions::revive(home, &[], None).await?,
+        Request::Command { name, id, input } => command::run(home, name, &id, &input).await?,
+        Request::ReviveSessions { caller, args } => sessions::tool(home, caller.as_deref(), &args).await?,
+        Request::Pause { id, mode } => {
+            let state = pause(home, &id, &mode.unwrap_or_default()).await?;
+            json!(versioned(StateJson::new(&state)))
+        }
         Request::Resume { id, choice } => {
-            control::resume(setup, &id, choice).await?.json(&id, &say!("pause.choose-command"))
+            let resumed = control::resume(home, &id, choice).await?;
+            json!(versioned(ResumedJson::new(&id, &resumed, &say!("pause.choose-command"))))
         }
-        Request::Cancel { id } => control::cancelled_json(&id, &control::cancel(setup, &id).await?),
+        Request::Cancel { id } => {
+            let message = control::cancel(home, &id).await?;
+            json!(versioned(CancelledJson { id: &id, message: &message }))
+        }
         Request::State { id } => {
-            let mut state = state(setup, &id).await?.json();
-            state["record"] = json!(pause::file(setup, &id).to_string_lossy());
-            state
+            let state = state(home, &id).await?;
+            let mut reply = json!(versioned(StateJson::new(&state)));
+            reply["record"] = json!(pause::file(setup, &id).to_string_lossy());
+            reply
         }
-        Request::Codex { caller, args } => said(codex::tool(setup, caller.as_deref(), args)?),
-        Request::CodexProjects => codex::projects(setup),
-        Request::CodexSessions(search) => codex::sessions(setup, &search)?,
-        Request::CodexPreview { id } => codex::preview(setup, &id)?,
-        Request::CodexContinue { id } => codex::carry_on(setup, &id)?,
+        Request::Codex { caller, args } => said(codex::tool(home, caller.as_deref(), args)?),
+        Request::CodexProjects => codex::projects(home),
+        Request::CodexSessions(search) => codex::sessions(home, &search)?,
+        Request::CodexPreview { id } => codex::preview(home, &id)?,
+        Request::CodexContinue { id } => codex::carry_on(home, &id)?,
         Request::Words => page_words(),
         Request::Settings => row.describe(setup)?,
         Request::SaveSettings { settings } => {
@@ -119,16 +130,17 @@ pub async fn answer(mut setup: Setup, request: &str) -> Result<Value> {
     })
 }
 
-async fn pause(setup: &Setup, id: &str, typed_mode: &str) -> Result<State> {
-    let mode = if typed_mode.trim().is_empty() { setup.config.pause_mode } else { typed_mode.parse()? };
-    control::pause(setup, id, Some(mode)).await
+async fn pause(home: &Home, id: &str, typed_mode: &str) -> Result<State> {
+    let mode =
+        if typed_mode.trim().is_empty() { home.setup.config.pause_mode } else { typed_mode.parse()? };
+    control::pause(home, id, Some(mode)).await
 }
 
 /// A session that the page has only just made is not on disk yet.
-async fn state(setup: &Setup, id: &str) -> Result<State> {
-    match control::state(setup, id).await {
+async fn state(home: &Home, id: &str) -> Result<State> {
+    match control::state(home, id).await {
         Err(why) if why.is(Code::NoSuchSession) => {
-            Ok(State { id: id.to_owned(), status: Status::Offline, pause: None })
+            Ok(State { id: id.to_owned(), status: TurnStatus::Offline, pause: None })
         }
         state => state,
     }

@@ -8,11 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::said;
 use crate::{
-    Result, host,
-    revive::{Batch, Choice, Forecast, Plan, Rules, holders, watch::Watch},
+    Result,
+    home::Home,
+    revive::{Batch, Choice, Planner, Request, Rules, watch::Watch},
     session::{self, Hold, Kind, Millis, Session, Source, Verdict, text, time},
-    state::Setup,
-    survey,
 };
 
 /// Lines in a list. A reply is logged in the session, and a tool's goes to the model.
@@ -32,28 +31,28 @@ enum ToolAction {
     Revive,
 }
 
-pub async fn tool(setup: &Setup, caller: Option<&str>, args: &ToolArgs) -> Result<Value> {
+pub async fn tool(home: &Home, caller: Option<&str>, args: &ToolArgs) -> Result<Value> {
     match args.action {
-        ToolAction::List => Ok(said(revivable(setup, caller))),
+        ToolAction::List => Ok(said(revivable(home, caller))),
         ToolAction::Revive => {
-            revive(setup, &args.ids.iter().map(String::as_str).collect::<Vec<_>>(), caller).await
+            revive(home, &args.ids.iter().map(String::as_str).collect::<Vec<_>>(), caller).await
         }
     }
 }
 
 /// Newest first, and without sub-agents.
-fn others(setup: &Setup, except: Option<&str>) -> Vec<Session> {
-    let mut sessions = survey::take(setup, &[Source::Dsh]).sessions;
+fn others(home: &Home, except: Option<&str>) -> Vec<Session> {
+    let mut sessions = home.scan(&[Source::Dsh]).sessions;
     sessions.retain(|session| session.kind != Kind::Subagent && Some(&*session.id) != except);
     sessions.sort_by_key(|session| Reverse(session.last_active_at));
     sessions
 }
 
-pub fn badge(setup: &Setup) -> Value {
-    let readiness = setup.readiness();
-    let ready: Vec<_> = others(setup, None).into_iter().filter(|session| readiness.takes(session)).collect();
+pub fn badge(home: &Home) -> Value {
+    let readiness = home.setup.readiness();
+    let ready: Vec<_> = others(home, None).into_iter().filter(|session| readiness.takes(session)).collect();
     let names: Vec<_> = ready.iter().take(MOST_LISTED).map(|it| text::brief(&it.name(), 60)).collect();
-    json!({"count": ready.len(), "names": names, "ttl_ms": setup.config.plugin.scan_ttl})
+    json!({"count": ready.len(), "names": names, "ttl_ms": home.setup.config.plugin.scan_ttl})
 }
 
 fn line(session: &Session, now: Millis, remark: Option<String>) -> String {
@@ -72,8 +71,8 @@ fn listing(heading: String, lines: impl ExactSizeIterator<Item = String>) -> Str
     [heading].into_iter().chain(lines.take(MOST_LISTED)).chain(more).collect::<Vec<_>>().join("\n")
 }
 
-pub fn revivable(setup: &Setup, except: Option<&str>) -> String {
-    let (sessions, readiness) = (others(setup, except), setup.readiness());
+pub fn revivable(home: &Home, except: Option<&str>) -> String {
+    let (sessions, readiness) = (others(home, except), home.setup.readiness());
     let (ready, held): (Vec<_>, Vec<_>) =
         sessions.iter().filter(|it| it.is_revivable()).partition(|it| readiness.takes(it));
     let heading =
@@ -87,58 +86,69 @@ pub fn revivable(setup: &Setup, except: Option<&str>) -> String {
     text
 }
 
-pub fn recent(setup: &Setup, current: &str) -> String {
-    let (mut sessions, now) = (others(setup, None), time::now());
+pub fn recent(home: &Home, current: &str) -> String {
+    let (mut sessions, now) = (others(home, None), time::now());
     sessions.retain(|it| !it.archived && (it.verdict() != Verdict::Empty || it.id == current));
     let remark = |it: &Session| if it.id == current { Some(say!("inside.this-session")) } else { it.cause() };
     listing(say!("inside.recent"), sessions.iter().map(|it| line(it, now, remark(it))))
 }
 
 /// The named sessions, or every ready one. Never `caller`, and never in a host of our own making.
-pub async fn revive(setup: &Setup, typed: &[&str], caller: Option<&str>) -> Result<Value> {
-    let sessions = survey::dsh_sessions(setup).await;
-    let choice = Choice::configured(&setup.config);
-    let named = typed.iter().map(|id| session::find(&sessions, id)).collect::<Result<Vec<_>>>()?;
-    if named.iter().any(|session| Some(&*session.id) == caller) {
-        return Err(error!(ReviveSelf));
-    }
-    // Nothing here can ask whether the user means it.
+pub async fn revive(home: &Home, typed: &[&str], caller: Option<&str>) -> Result<Value> {
+    let planner = Planner::new(home).await;
+    let named = planner.find(typed)?;
     for session in &named {
+        if Some(&*session.id) == caller {
+            return Err(error!(ReviveSelf));
+        }
+        // Nothing here can ask whether the user means it.
         if let Some(warning) = session.successor_warning() {
             return Err(error!(HasSuccessor, warning = warning, id = session.short_id()));
         }
     }
-    let mut plan = match &named[..] {
-        [] => Plan::bulk(&sessions, &setup.readiness(), &choice),
-        _ => Plan::of(named, &sessions, &choice),
+    let readiness = home.setup.readiness();
+    let request = if named.is_empty() {
+        Request::Ready { readiness: readiness.clone(), except: Vec::from_iter(caller) }
+    } else {
+        Request::Named(named)
     };
-    plan.items.retain(|item| Some(&*item.session.id) != caller);
-    if plan.items.is_empty() {
-        return Ok(said(say!("plan.nothing")));
+    let plan = planner.plan(request, &Choice::configured(&home.setup.config)).await?;
+    // The button counted these as ready, so the reply owes the reason why the host would refuse them.
+    let mut left_out = Vec::new();
+    for (session, why) in &plan.left_out {
+        if readiness.takes(session) {
+            left_out.push(line(session, readiness.now, Some(why.to_string())));
+        }
     }
-    let holders = holders(&sessions);
-    let client = host::find(setup, &holders).await?.required()?;
-    plan.apply(Forecast::gather(Some(&client), &holders, &plan.doubtful()).await);
+    let mut paragraphs = Vec::new();
+    if !left_out.is_empty() {
+        paragraphs.push(listing(count!("plan.left-out", left_out.len()), left_out.into_iter()));
+    }
+    if plan.items.is_empty() {
+        paragraphs.insert(0, say!("plan.nothing"));
+        return Ok(said(paragraphs.join("\n\n")));
+    }
 
     let rules = Rules { wait_in_line: false, ..Rules::ON_RUNNING_HOST };
-    let mut report = Batch::new(setup.clone(), rules, Arc::new(drop)).run(plan).await?;
+    let mut report = Batch::new(home.clone(), rules, Arc::new(drop)).run(plan).await?;
     // A long list is cut short, and must not lose a failure.
     report.outcomes.sort_by_key(|(_, outcome)| outcome.is_success());
     let name = |id: &str| {
-        session::find(&sessions, id).map_or_else(|_| id.to_owned(), |it| text::brief(&it.name(), 60))
+        session::find(&planner.sessions, id).map_or_else(|_| id.to_owned(), |it| text::brief(&it.name(), 60))
     };
     let lines =
         report.outcomes.iter().map(|(id, outcome)| format!("{} {}: {outcome}", outcome.mark(), name(id)));
-    Ok(json!({"message": listing(report.to_string(), lines), "failed": report.has_failures()}))
+    paragraphs.insert(0, listing(report.to_string(), lines));
+    Ok(json!({"message": paragraphs.join("\n\n"), "failed": report.has_failures()}))
 }
 
-pub async fn revive_at_startup(setup: &Setup) -> Result<()> {
-    if !setup.config.plugin.auto_revive {
+pub async fn revive_at_startup(home: &Home) -> Result<()> {
+    if !home.setup.config.plugin.auto_revive {
         return Ok(());
     }
-    tokio::time::sleep(time::duration(setup.config.startup_delay)).await;
+    tokio::time::sleep(time::duration(home.setup.config.startup_delay)).await;
     let (tell, sink) = (Arc::new(drop), Arc::new(drop));
-    Watch { setup: setup.clone(), restart_host: false, tell, sink, leave: CancellationToken::new() }
+    Watch { home: home.clone(), restart_host: false, tell, sink, leave: CancellationToken::new() }
         .run_once()
         .await
         .map(drop)

@@ -1,30 +1,26 @@
 //! The rows of a running batch: starting each when it may go, and hearing how it went.
 
 mod host_loss;
+mod pacer;
 
-use std::{
-    fs::File,
-    sync::{Arc, Mutex},
-    time::Instant,
-};
+use std::time::Instant;
 
 use tokio::{sync::mpsc::unbounded_channel, task::JoinSet, time::interval};
 
+use self::pacer::{Gate, Load, Pacer};
 use super::{
-    Batch, Event, Item, Notice, OnHostLoss, Outcome, Plan, Report, Update, Wait,
-    attempt::{Attempt, Ran, Shared},
-    batch::TICK,
-    pacer::{Gate, Load, Pacer},
-    tracker::Tracker,
+    attempt::{Attempt, Loss, Ran, Shared, Tracker},
+    batch::{Batch, OnHostLoss, TICK},
+    plan::{Forecast, Item, Plan},
+    progress::{Event, Notice, Outcome, Report, Update, Wait},
 };
 use crate::{
-    Error,
+    Error, Result,
+    home::SendLock,
     host::{Client, Mux},
     platform,
-    session::{FailureKind, Source, Verdict},
+    session::{FailureKind, Verdict},
     state::journal::{Action, Record, Stage},
-    store::dsh::DshScanner,
-    survey,
 };
 
 enum State {
@@ -32,7 +28,7 @@ enum State {
     Restoring,
     Sent,
     Answering,
-    Lost(Option<Tracker>),
+    Lost(Loss),
     Done(Outcome),
 }
 
@@ -61,38 +57,42 @@ impl Row {
     }
 }
 
-/// `link` is the batch lock and the host. Without it, nothing is sent.
-pub async fn carry_out(batch: &Batch, plan: Plan, link: Option<(File, Client, Mux)>) -> Report {
-    let is_message = plan.items.iter().any(Item::is_message);
-    let rows = plan.items.into_iter().map(|item| Row { item, state: State::Waiting, losses: 0 });
-    let mut run = Run {
-        batch,
-        rows: rows.collect(),
-        pacer: Pacer::new(batch.rules.on_host_loss == OnHostLoss::LeaveToWatch),
-        tries: JoinSet::new(),
-        told: None,
-        running_elsewhere: 0,
-    };
-    for row in 0..run.rows.len() {
-        match run.rows[row].item.step.clone() {
-            Ok(_) => run.tell(row, Update::Queued),
-            Err(why) => run.refuse(row, why),
-        }
-    }
-    if let Some((lock, client, mux)) = link {
-        run.drive(lock, client, mux).await;
-    }
-    for row in 0..run.rows.len() {
-        if matches!(run.rows[row].state, State::Waiting) {
-            run.finish(row, Outcome::Unsent(error!(Stopped)));
-        }
-    }
-    let outcome = |Row { item, state, .. }| {
-        if let State::Done(it) = state { Some((item.session.id, it)) } else { None }
-    };
-    Report { outcomes: run.rows.into_iter().filter_map(outcome).collect(), is_message }
+/// What a batch needs in order to send.
+struct Link {
+    lock: SendLock,
+    client: Client,
+    mux: Mux,
 }
 
+impl Batch {
+    /// `Err` means that nothing was sent.
+    pub async fn run(&self, mut plan: Plan) -> Result<Report> {
+        let mut link = None;
+        if plan.sendable().next().is_some() {
+            link = self.stop_sending.run_until_cancelled(self.link(&mut plan)).await.transpose()?;
+        }
+        let is_message = plan.items.iter().any(Item::is_message);
+        let mut run = Run::new(self, plan);
+        if let Some(link) = link {
+            run.drive(link).await;
+        }
+        Ok(Report { outcomes: run.into_outcomes(), is_message })
+    }
+
+    /// A plan that was made with no host up is checked against this one.
+    async fn link(&self, plan: &mut Plan) -> Result<Link> {
+        let lock = self.lock(self.rules.wait_in_line).await?;
+        let client = self.connect().await?;
+        self.home.put_default_model_back(&client, &lock).await?;
+        if plan.forecast.catalog.is_none() {
+            plan.take_forecast(Forecast::gather(&self.home, Some(&client), &plan.doubtful()).await);
+        }
+        let mux = Mux::connect(&client).await?;
+        Ok(Link { lock, client, mux })
+    }
+}
+
+/// One plan as a batch runs it.
 struct Run<'a> {
     batch: &'a Batch,
     rows: Vec<Row>,
@@ -103,24 +103,62 @@ struct Run<'a> {
     running_elsewhere: usize,
 }
 
-impl Run<'_> {
-    async fn drive(&mut self, lock: File, mut client: Client, mut mux: Mux) {
-        let Batch { setup, rules, stop_sending, leave, .. } = self.batch;
+impl<'a> Run<'a> {
+    fn new(batch: &'a Batch, plan: Plan) -> Self {
+        let rows = plan.items.into_iter().map(|item| Row { item, state: State::Waiting, losses: 0 });
+        let mut run = Self {
+            batch,
+            rows: rows.collect(),
+            pacer: Pacer::new(batch.rules.on_host_loss == OnHostLoss::LeaveToWatch),
+            tries: JoinSet::new(),
+            told: None,
+            running_elsewhere: 0,
+        };
+        for row in 0..run.rows.len() {
+            run.queue(row);
+        }
+        run
+    }
+
+    fn queue(&mut self, row: usize) {
+        self.rows[row].state = State::Waiting;
+        match self.rows[row].item.step.clone() {
+            Ok(_) => self.tell(row, Update::Queued),
+            Err(why) => self.refuse(row, why),
+        }
+    }
+
+    fn into_outcomes(mut self) -> Vec<(String, Outcome)> {
+        for row in 0..self.rows.len() {
+            if matches!(self.rows[row].state, State::Waiting) {
+                self.finish(row, Outcome::Unsent(error!(Stopped)));
+            }
+        }
+        let mut outcomes = Vec::new();
+        for row in self.rows {
+            if let State::Done(outcome) = row.state {
+                outcomes.push((row.item.session.id, outcome));
+            }
+        }
+        outcomes
+    }
+
+    async fn drive(&mut self, Link { lock, client, mux }: Link) {
+        let Batch { home, rules, stop_sending, leave, .. } = self.batch;
         let (updates, mut heard) = unbounded_channel();
-        let (homes, cache) = (setup.homes.clone(), setup.cache_folder(Source::Dsh));
-        let shared = Arc::new(Shared {
-            scanner: Mutex::new(
-                crate::off_thread(move || DshScanner::new(&homes.dsh, &homes.sessions, cache)).await,
-            ),
-            setup: setup.clone(),
+        let mut shared = Shared {
+            home: home.clone(),
+            client,
+            mux,
             updates,
             follow_to_end: rules.follow_to_end,
             stop_sending: stop_sending.clone(),
             leave: leave.clone(),
-        });
-        let (mut lock, mut ticks) = (Some(lock), interval(TICK));
+        };
+        let mut lock = Some(lock);
+        let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        if setup.config.max_running.is_some() {
+        if home.setup.config.max_running.is_some() {
             self.running_elsewhere = self.count_running_elsewhere().await;
         }
         let mut only_words = false;
@@ -130,13 +168,13 @@ impl Run<'_> {
             }
             if self.any(|row| matches!(row.state, State::Lost(_))) {
                 match self.host_back(&mut lock).await {
-                    Ok(link) => (client, mux) = link,
+                    Ok((client, mux)) => shared = Shared { client, mux, ..shared },
                     Err(why) => self.abandon_lost(why),
                 }
-                self.take_up_lost(&shared, &client, &mux).await;
+                self.take_up_lost(&shared).await;
             }
             if !std::mem::take(&mut only_words) {
-                self.start_what_may(&shared, &client, &mux);
+                self.start_what_may(&shared);
             }
             let waiting = self.any(|row| matches!(row.state, State::Waiting));
             if !self.any(Row::needs_lock) {
@@ -178,13 +216,13 @@ impl Run<'_> {
 
     /// Turns that no try of ours is following count towards `max_running` too.
     async fn count_running_elsewhere(&self) -> usize {
-        let sessions = survey::dsh_sessions(&self.batch.setup).await;
+        let sessions = self.batch.home.sessions().await;
         let followed = |id: &str| self.any(|row| row.is_under_way() && row.item.session.id == id);
         sessions.iter().filter(|it| it.verdict() == Verdict::Running && !followed(&it.id)).count()
     }
 
-    fn start_what_may(&mut self, shared: &Arc<Shared>, client: &Client, mux: &Mux) {
-        let config = &self.batch.setup.config;
+    fn start_what_may(&mut self, shared: &Shared) {
+        let config = &self.batch.home.setup.config;
         let short_of_memory = std::cell::LazyCell::new(|| {
             platform::available_memory().is_some_and(|free| free >> 20 < config.min_free_memory_mb)
         });
@@ -207,14 +245,17 @@ impl Run<'_> {
                 .unwrap_or_else(|| self.pacer.gate(self.rows[row].provider(), now, Instant::now()))
             {
                 Gate::Go => {
-                    self.spawn(row, None, shared, client, mux);
+                    self.start(row, shared);
                     load = None;
                 }
                 Gate::Wait(why) => wait = wait.or(why),
                 Gate::Closed(why) => self.finish(row, Outcome::Unsent(why)),
             }
         }
-        if let Some(why) = wait.filter(|why| self.told.replace(*why) != Some(*why)) {
+        if let Some(why) = wait
+            && self.told != wait
+        {
+            self.told = wait;
             self.batch.notice(Notice::Waiting(why));
         }
     }
@@ -229,33 +270,35 @@ impl Run<'_> {
         }
     }
 
-    fn spawn(
-        &mut self,
-        row: usize,
-        tracker: Option<Tracker>,
-        shared: &Arc<Shared>,
-        client: &Client,
-        mux: &Mux,
-    ) {
-        let item = self.rows[row].item.clone();
-        let Ok(step) = item.step.clone() else { return };
-        let children = self
-            .rows
-            .iter()
-            .filter(|it| matches!(it.state, State::Waiting) && it.item.through() == Some(&item.session.id));
-        let children = children.map(|child| child.item.session.clone()).collect();
-        self.rows[row].state = match &tracker {
-            Some(tracker) if tracker.answered => State::Answering,
-            Some(_) => State::Sent,
-            None => State::Restoring,
-        };
-        if !matches!(self.rows[row].state, State::Answering) {
+    fn start(&mut self, row: usize, shared: &Shared) {
+        let Some(attempt) = self.attempt(row, shared) else { return };
+        self.rows[row].state = State::Restoring;
+        self.pacer.started(self.rows[row].provider(), Instant::now());
+        self.tries.spawn(async move { (row, attempt.run().await) });
+    }
+
+    /// Follows a row on, after only its connection was lost.
+    fn follow_on(&mut self, row: usize, tracker: Tracker, shared: &Shared) {
+        let Some(attempt) = self.attempt(row, shared) else { return };
+        if tracker.answered {
+            self.rows[row].state = State::Answering;
+        } else {
+            self.rows[row].state = State::Sent;
             self.pacer.started(self.rows[row].provider(), Instant::now());
         }
-        let (shared, client, mux, accepted) =
-            (shared.clone(), client.clone(), mux.clone(), tracker.as_ref().is_some_and(Tracker::has_arrived));
-        let attempt = Attempt { shared, client, mux, row, item, step, children, tracker, accepted };
-        self.tries.spawn(async move { (row, attempt.run().await) });
+        self.tries.spawn(async move { (row, attempt.take_up(tracker).await) });
+    }
+
+    fn attempt(&self, row: usize, shared: &Shared) -> Option<Attempt> {
+        let item = self.rows[row].item.clone();
+        let step = item.step.clone().ok()?;
+        let mut children = Vec::new();
+        for other in &self.rows {
+            if matches!(other.state, State::Waiting) && other.item.through() == Some(&item.session.id) {
+                children.push(other.item.session.clone());
+            }
+        }
+        Some(Attempt { shared: shared.clone(), row, item, step, children })
     }
 
     fn hear(&mut self, row: usize, update: Update) {
@@ -282,9 +325,11 @@ impl Run<'_> {
                 self.running_elsewhere += usize::from(outcome == Outcome::Answering);
                 self.finish(row, outcome);
             }
-            Ran::Lost(tracker) => self.rows[row].state = State::Lost(tracker),
+            Ran::Lost(loss) => self.rows[row].state = State::Lost(loss),
         }
-        if let Some(why) = halted.filter(|_| self.any(|row| matches!(row.state, State::Waiting))) {
+        if let Some(why) = halted
+            && self.any(|row| matches!(row.state, State::Waiting))
+        {
             self.batch.notice(Notice::Halted(why));
         }
     }
@@ -294,7 +339,7 @@ impl Run<'_> {
         let record = Record::about(&self.rows[row].item.session, Action::Revive, Stage::Failed, &why.message);
         let outcome = Outcome::refused(why);
         if outcome.is_failure()
-            && let Err(error) = self.batch.setup.journal().append(&record)
+            && let Err(error) = self.batch.home.setup.journal().append(&record)
         {
             self.tell(row, Update::Warning(error));
         }

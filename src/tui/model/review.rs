@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use crate::{
     Code, Error,
-    repair::{Diagnosis, Remedy, Restart},
+    repair::{Diagnosis, Restart},
     revive::{Forecast, Item, Plan},
     session::Session,
     store::transcript::Progress,
@@ -53,7 +53,7 @@ impl Review {
     /// Rows that are bound to fail go to the top, where they are seen. The cursor keeps its row.
     pub fn take_forecast(&mut self, forecast: Forecast) {
         let current = self.current().map(|item| item.session.id.clone());
-        self.plan.apply(forecast);
+        self.plan.take_forecast(forecast);
         self.plan.items.sort_by_key(|item| item.step.is_ok());
         let is_current = |item: &Item| Some(&item.session.id) == current.as_ref();
         self.cursor = self.plan.items.iter().position(is_current).unwrap_or(0);
@@ -68,25 +68,12 @@ impl Review {
 
     /// Plans each row as its repair would leave it.
     pub fn take_diagnoses(&mut self, diagnoses: Vec<Diagnosis>, restart: Restart) {
-        (self.examining, self.diagnoses, self.restart) = (None, diagnoses, restart);
-        for row in 0..self.plan.items.len() {
-            let Some(diagnosis) = self.diagnosis(&self.plan.items[row]).cloned() else { continue };
-            match (&diagnosis.reason, &diagnosis.mended) {
-                (Some(reason), _) => {
-                    self.plan.items[row].refuse(Error::new(Code::BeyondRepair, &reason.words))
-                }
-                (None, Some(mended)) if diagnosis.is_repairable(false) => {
-                    self.plan.items[row].session = Session { just_repaired: true, ..mended.clone() };
-                    self.plan.change(row, |_| {});
-                }
-                // DSH opens it, whatever the scan made of it.
-                (None, None) if diagnosis.remedy == Remedy::NotNeeded => {
-                    self.plan.items[row].session.damage.take_if(|damage| damage.is_doubtful());
-                    self.plan.change(row, |_| {});
-                }
-                _ => {}
-            }
+        for diagnosis in &diagnoses {
+            self.plan.take_diagnosis(diagnosis);
         }
+        self.examining = None;
+        self.diagnoses = diagnoses;
+        self.restart = restart;
     }
 
     pub fn current(&self) -> Option<&Item> {

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 
 use crate::{
-    control::{Choice, Mode},
+    control::{Decision, Mode},
     session::{Session, Verdict},
     tui::{
         keymap::Action,
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// In the order of the dialog, whose first row leaves the session paused.
-pub const CHOICES: [Option<Choice>; 3] = [None, Some(Choice::Rerun), Some(Choice::Skip)];
+pub const DECISIONS: [Option<Decision>; 3] = [None, Some(Decision::Rerun), Some(Decision::Skip)];
 
 impl App {
     /// The targets that an action applies to.

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use crossterm::event::{Event, KeyCode, KeyEvent};
 use tui_input::backend::crossterm::EventHandler;
 
-use super::{asks::VERDICTS, control::CHOICES, moved};
+use super::{asks::VERDICTS, control::DECISIONS, moved};
 use crate::{
     control::Mode,
     tui::{
@@ -83,8 +83,8 @@ impl App {
             }
             Purpose::HandOverAgain => self.start_handover(),
             Purpose::PauseHow(ids) => self.order(ids, Verb::Pause(Some(Mode::value_variants()[picked]))),
-            Purpose::Resume(id) if CHOICES[picked].is_some() => {
-                self.order(vec![id], Verb::Resume(CHOICES[picked]))
+            Purpose::Resume(id) if DECISIONS[picked].is_some() => {
+                self.order(vec![id], Verb::Resume(DECISIONS[picked]))
             }
             Purpose::Resume(_) => {}
             Purpose::Cancel(ids) => self.order(ids, Verb::Cancel),

@@ -8,7 +8,7 @@ use ratatui::layout::Position;
 use super::moved;
 use crate::{
     repair::Restart,
-    revive::Plan,
+    revive::{Choice, Plan, Request, can_message},
     session::{Column, Query, Source},
     store::transcript::Progress,
     tui::{
@@ -211,7 +211,7 @@ impl App {
 
     pub(super) fn ask_for_message(&mut self) {
         let Some(session) = self.current() else { return };
-        if let Err(why) = crate::revive::Item::message(session.clone(), "?".to_owned(), None).step {
+        if let Err(why) = can_message(session) {
             return self.fail(&why);
         }
         let title = say!("dialog.message", name = session.name());
@@ -224,8 +224,11 @@ impl App {
     }
 
     pub(super) fn send_message(&mut self, id: &str, text: String) {
-        if let Some(session) = self.session(id).filter(|_| !text.trim().is_empty()) {
-            self.run(Plan::message(session.clone(), text, None), Vec::new(), Restart::NotNeeded);
+        if let Some(session) = self.session(id)
+            && !text.trim().is_empty()
+        {
+            let plan = Plan::draft(Request::Message(session, text), &self.dsh.sessions, &Choice::default());
+            self.run(plan, Vec::new(), Restart::NotNeeded);
         }
     }
 }

@@ -20,9 +20,9 @@ use super::{
 };
 use crate::{
     Code, Error, Result,
+    home::Change,
     revive::{self, Notice, Outcome, Report, Update},
     session::{Millis, Source, time},
-    survey::Change,
 };
 
 const TOAST: Millis = 6 * time::SECOND;
@@ -105,7 +105,6 @@ impl App {
                 list.problems = scan.problems;
                 list.replace(scan.sessions, &readiness);
                 if source.is_served_by_host() {
-                    self.effects.push(Effect::Holders(revive::holders(&self.dsh.sessions)));
                     let paused: Vec<_> =
                         self.dsh.sessions.iter().filter(|it| it.paused).map(|it| &it.id).collect();
                     self.live.rows.iter_mut().for_each(|row| row.is_paused = paused.contains(&&row.id));

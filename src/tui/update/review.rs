@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::moved;
 use crate::{
     repair::{Diagnosis, Restart},
-    revive::{Choice, Plan},
+    revive::{Choice, Plan, Request, Rescue},
     session::{Model, Session},
     tui::{
         keymap::Action,
@@ -26,7 +26,7 @@ impl App {
             return;
         }
         let choice = Choice::configured(&self.setup.config);
-        let mut review = Review::new(Plan::of(chosen, &self.dsh.sessions, &choice));
+        let mut review = Review::new(Plan::draft(Request::Named(chosen), &self.dsh.sessions, &choice));
         let sessions = review.plan.items.iter().map(|item| &item.session);
         let doubtful: Vec<_> = sessions.filter(|session| Review::needs_doctor(session)).cloned().collect();
         if !doubtful.is_empty() {
@@ -143,6 +143,6 @@ impl App {
             self.live.set(&session.id, Status::Preparing(say!("stage.diagnosing")));
         }
         self.live.notice = None;
-        self.effects.push(Effect::Run(Box::new(plan), repairs, restart));
+        self.effects.push(Effect::Run(Box::new(Rescue { plan, repairs, restart })));
     }
 }

@@ -9,8 +9,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{draw_lines, inside, pane, verdict, wrap};
 use crate::{
+    home,
     session::{Column, Kind, Session, text, time},
-    survey,
     tui::model::{App, Pane, Row, SessionList},
 };
 
@@ -94,7 +94,7 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
     if list.rows.is_empty() {
         let why = match list.sessions.len() {
             _ if list.loading.is_some() => String::new(),
-            0 => survey::nothing_found(&app.setup, app.tab),
+            0 => home::nothing_found(&app.setup, app.tab),
             n => say!("list.no-match", n = n),
         };
         let room = inside(area).inner(Margin::new(1, 1));

@@ -6,16 +6,16 @@ use super::Post;
 use crate::{
     Code, Result,
     control::{self, Resumed},
-    state::Setup,
+    home::Home,
     tui::message::{Message, Verb},
 };
 
 /// `None` if the user has been asked something instead.
-async fn one(setup: &Setup, id: &str, verb: Verb, post: &Post) -> Result<Option<String>> {
+async fn one(home: &Home, id: &str, verb: Verb, post: &Post) -> Result<Option<String>> {
     match verb {
-        Verb::Pause(mode) => control::pause(setup, id, mode).await.map(|state| Some(state.to_string())),
-        Verb::Cancel => control::cancel(setup, id).await.map(Some),
-        Verb::Resume(choice) => Ok(match control::resume(setup, id, choice).await? {
+        Verb::Pause(mode) => control::pause(home, id, mode).await.map(|state| Some(state.to_string())),
+        Verb::Cancel => control::cancel(home, id).await.map(Some),
+        Verb::Resume(choice) => Ok(match control::resume(home, id, choice).await? {
             Resumed::Done(said) => Some(said),
             Resumed::Undecided(pause) => {
                 post.send(Message::Undecided(id.to_owned(), pause.to_string()));
@@ -25,11 +25,11 @@ async fn one(setup: &Setup, id: &str, verb: Verb, post: &Post) -> Result<Option<
     }
 }
 
-pub async fn all(setup: Setup, ids: Vec<String>, verb: Verb, post: Post) {
+pub async fn all(home: Home, ids: Vec<String>, verb: Verb, post: Post) {
     let mut results = Vec::new();
     // Stopping cannot wait its turn. Resuming may send a prompt, which only one may do at a time.
     for together in ids.chunks(if matches!(verb, Verb::Resume(_)) { 1 } else { ids.len().max(1) }) {
-        results.extend(join_all(together.iter().map(|id| one(&setup, id, verb, &post))).await);
+        results.extend(join_all(together.iter().map(|id| one(&home, id, verb, &post))).await);
     }
     let needs_plugin = |result: &Result<_>| result.as_ref().is_err_and(|why| why.is(Code::NeedsPlugin));
     let lacking: Vec<_> = ids

@@ -12,10 +12,9 @@ use tokio::{
 
 use super::Post;
 use crate::{
-    Result,
-    host::{self, Client, Found, Mux, asks::Asks},
-    revive::model_choice,
-    state::Setup,
+    Code, Result,
+    home::{Home, IfDown},
+    host::{self, Client, Mux, asks::Asks},
     tui::message::{HostState, Message},
 };
 
@@ -28,9 +27,9 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn start(setup: Setup, post: Post, holders: watch::Receiver<Vec<u32>>) -> Self {
+    pub fn start(home: Home, post: Post) -> Self {
         let link = Self { client: watch::Sender::new(None), look_again: Arc::default() };
-        tokio::spawn(link.clone().keep_up(setup, post, holders));
+        tokio::spawn(link.clone().keep_up(home, post));
         link
     }
 
@@ -42,28 +41,29 @@ impl Link {
         self.look_again.notify_one();
     }
 
-    async fn keep_up(self, setup: Setup, post: Post, mut holders: watch::Receiver<Vec<u32>>) {
-        let (mut told, mut told_at) = (HostState::Looking, Instant::now());
+    async fn keep_up(self, home: Home, post: Post) {
+        let mut holders = home.watch_holders();
+        let mut told = HostState::Looking;
+        let mut told_at = Instant::now();
         loop {
-            let held_by = holders.borrow_and_update().clone();
-            let state = match host::find(&setup, &held_by).await {
-                Ok(Found::Host(client)) => match Mux::connect(&client).await {
-                    Ok(mux) => {
-                        self.serve(&setup, &post, client, &mux).await;
-                        self.client.send_replace(None);
-                        told = HostState::Looking;
-                        sleep(POLL_WHILE_STARTING).await;
-                        continue;
-                    }
-                    Err(error) => HostState::Trouble(error),
-                },
-                Ok(Found::NeedsLogin(_)) => HostState::NeedsLogin,
-                Ok(Found::Nothing) if host::own::pid(&setup).is_some() => HostState::Starting,
-                Ok(Found::Nothing) => HostState::Down,
-                Err(error) => HostState::Trouble(error),
+            holders.mark_unchanged();
+            let state = match self.serve(&home, &post).await {
+                Ok(()) => {
+                    self.client.send_replace(None);
+                    told = HostState::Looking;
+                    sleep(POLL_WHILE_STARTING).await;
+                    continue;
+                }
+                Err(why) if why.is(Code::NeedsLogin) => HostState::NeedsLogin,
+                Err(why) if why.is(Code::NoHost) && host::own::pid(&home.setup).is_some() => {
+                    HostState::Starting
+                }
+                Err(why) if why.is(Code::NoHost) => HostState::Down,
+                Err(why) => HostState::Trouble(why),
             };
             if told != state {
-                (told, told_at) = (state.clone(), Instant::now());
+                told = state.clone();
+                told_at = Instant::now();
                 post.send(Message::Host(state));
             }
             tokio::select! {
@@ -75,19 +75,19 @@ impl Link {
         }
     }
 
-    /// Returns when the host has gone.
-    async fn serve(&self, setup: &Setup, post: &Post, client: Client, mux: &Mux) {
-        if let Err(error) = host::own::adopt(setup, &client).and(model_choice::recover(setup, &client).await)
-        {
-            post.send(Message::Done(Err(error)));
-        }
-        let (address, ours, catalog) =
-            (client.address(), host::own::pid_behind(setup, &client).is_some(), client.catalog().await.ok());
+    /// Connects, and returns `Ok` when that host has gone.
+    async fn serve(&self, home: &Home, post: &Post) -> Result<()> {
+        let client = home.host(IfDown::Fail).await?;
+        let mux = Mux::connect(&client).await?;
+        let address = client.address();
+        let ours = host::own::pid_behind(&home.setup, &client).is_some();
+        let catalog = client.catalog().await.ok();
         self.client.send_replace(Some(client));
         post.send(Message::Host(HostState::Up { address, ours, catalog }));
-        let mut asks = Asks::listen(mux);
+        let mut asks = Asks::listen(&mux);
         while let Ok(event) = asks.next().await {
             post.send(Message::Ask(event));
         }
+        Ok(())
     }
 }

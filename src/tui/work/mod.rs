@@ -7,21 +7,16 @@ mod repair;
 
 use std::sync::Arc;
 
-use tokio::{
-    sync::{mpsc::UnboundedSender, watch},
-    task::JoinSet,
-};
+use tokio::{sync::mpsc::UnboundedSender, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::message::{Effect, Message, Verb};
 use crate::{
     Result,
     handover::{self, Brief, Target},
-    repair::{Diagnosis, Restart},
-    revive::{Batch, Forecast, Item, OnHostLoss, Plan, Rules},
+    home::{Follower, Home, IfDown},
+    revive::{Batch, Forecast, Item, OnHostLoss, Plan, Rescue, Rules},
     session::{Session, Source},
-    state::Setup,
-    survey::{self, Follower},
 };
 
 /// Sends to the dashboard. Once that has closed, nobody is left to tell.
@@ -34,13 +29,14 @@ impl Post {
     }
 }
 
+/// Does what the dashboard asks for, on other threads.
 pub struct Worker {
-    setup: Setup,
+    home: Home,
     post: Post,
     link: host::Link,
-    holders: watch::Sender<Vec<u32>>,
+
     previews: reading::Previews,
-    clinic: repair::Clinic,
+    doctor: repair::LazyDoctor,
     _followers: [Follower; 2],
     /// Work that must not be cut off halfway when the dashboard closes.
     careful: JoinSet<()>,
@@ -49,41 +45,41 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start(setup: Setup, post: Post) -> Self {
+    pub fn start(home: Home, post: Post) -> Self {
         let follow = |source| {
             let post = post.clone();
-            Follower::start(setup.clone(), source, move |change| post.send(Message::Disk(source, change)))
+            Follower::start(home.clone(), source, move |change| post.send(Message::Disk(source, change)))
         };
-        let (holders, leave) = (watch::Sender::new(Vec::new()), CancellationToken::new());
+        let leave = CancellationToken::new();
         Self {
             _followers: Source::ALL.map(follow),
-            link: host::Link::start(setup.clone(), post.clone(), holders.subscribe()),
-            previews: reading::Previews::start(setup.clone(), post.clone()),
-            clinic: repair::Clinic::new(setup.clone(), post.clone()),
+            link: host::Link::start(home.clone(), post.clone()),
+            previews: reading::Previews::start(home.setup.clone(), post.clone()),
+            doctor: repair::LazyDoctor::new(home.clone(), post.clone()),
             careful: JoinSet::new(),
             stop_sending: leave.child_token(),
-            setup,
+            home,
             post,
-            holders,
             leave,
         }
     }
 
-    pub fn carry_out(&mut self, effect: Effect) {
-        let (setup, post, link) = (self.setup.clone(), self.post.clone(), self.link.clone());
-        let holders = self.holders.borrow().clone();
+    pub fn perform(&mut self, effect: Effect) {
+        let home = self.home.clone();
+        let post = self.post.clone();
+        let link = self.link.clone();
         match effect {
             Effect::Preview(session) => {
                 let progress = self.previews.want((*session).clone());
                 if session.damage.is_some() && session.source.is_served_by_host() {
-                    self.carefully(self.clinic.clone().explain(*session, progress));
+                    self.carefully(self.doctor.clone().explain(*session, progress));
                 }
             }
             Effect::Examine(sessions, progress) => {
-                self.carefully(self.clinic.clone().examine(sessions, progress))
+                self.carefully(self.doctor.clone().examine(sessions, progress))
             }
             Effect::MakeBrief(session, progress) => self.blocking(move || {
-                let brief = handover::brief(&session, setup.config.handover_budget, &progress);
+                let brief = handover::brief(&session, home.setup.config.handover_budget, &progress);
                 (!progress.is_cancelled()).then_some(Message::Brief(session.id, brief))
             }),
             Effect::WriteBrief(session, brief) => self.blocking(move || {
@@ -93,13 +89,13 @@ impl Worker {
                 Some(Message::Done(handover::write_resume_file(&session, &brief).map(written)))
             }),
             Effect::HandOver(what) => self.hand_over(*what),
-            Effect::Control(ids, verb) => self.carefully(control::all(setup, ids, verb, post)),
+            Effect::Control(ids, verb) => self.carefully(control::all(home, ids, verb, post)),
             Effect::InstallPlugin(then_pause, mode) => self.carefully(async move {
-                let installed = crate::plugin::install(&setup).await.map(|status| status.to_string());
+                let installed = crate::plugin::install(&home).await.map(|status| status.to_string());
                 let ids = if installed.is_ok() { then_pause } else { Vec::new() };
                 post.send(Message::Done(installed));
                 link.expect_change();
-                control::all(setup, ids, Verb::Pause(mode), post).await;
+                control::all(home, ids, Verb::Pause(mode), post).await;
             }),
             Effect::ReadPage(session, side, progress) => {
                 self.blocking(move || reading::page(&session, side, &progress))
@@ -110,13 +106,11 @@ impl Worker {
             Effect::FindCall(ask, session) => {
                 self.blocking(move || Some(reading::call(ask, session.as_deref())))
             }
-            Effect::Holders(now) if now == holders => {}
-            Effect::Holders(now) => self.holders.send_modify(|held| *held = now),
             Effect::Forecast(doubtful) => drop(tokio::spawn(async move {
                 let client = link.client().ok();
-                post.send(Message::Forecast(Forecast::gather(client.as_ref(), &holders, &doubtful).await));
+                post.send(Message::Forecast(Forecast::gather(&home, client.as_ref(), &doubtful).await));
             })),
-            Effect::Run(plan, repairs, restart) => self.run(*plan, repairs, restart),
+            Effect::Run(rescue) => self.run(*rescue),
             Effect::StopSending => {
                 std::mem::replace(&mut self.stop_sending, self.leave.child_token()).cancel()
             }
@@ -126,21 +120,21 @@ impl Worker {
                 )
             }
             Effect::Connect(pasted) => self.job(async move {
-                let client = crate::host::connect(&setup, &pasted).await?;
+                let client = home.connect(&pasted).await?;
                 Ok(say!("host.up", address = client.address()))
             }),
             Effect::StartHost(profile) => self.job(async move {
-                let mut setup = setup;
-                setup.config.profile = profile.or(setup.config.profile);
-                let client = crate::host::find_or_start(&setup, &holders, || link.expect_change()).await?;
+                let mut home = home;
+                home.setup.config.profile = profile.or(home.setup.config.profile);
+                let client = home.host(IfDown::Start(&|| link.expect_change())).await?;
                 Ok(say!("host.up", address = client.address()))
             }),
             Effect::StopHost => self.job(async move {
-                crate::host::own::stop(&setup, &survey::dsh_sessions(&setup).await, false).await?;
+                home.stop_host(false).await?;
                 Ok(say!("host.stopped"))
             }),
             Effect::OpenBrowser => self.job(async move {
-                crate::host::open_in_browser(&setup, &link.client()?.login)
+                crate::host::open_in_browser(&home.setup, &link.client()?.login)
                     .await
                     .map(|()| say!("toast.browser"))
             }),
@@ -178,7 +172,7 @@ impl Worker {
             on_host_loss: OnHostLoss::WaitForIt,
         };
         let (stop_sending, leave) = (self.stop_sending.clone(), self.leave.clone());
-        Batch { stop_sending, leave, ..Batch::new(self.setup.clone(), rules, Arc::new(sink)) }
+        Batch { stop_sending, leave, ..Batch::new(self.home.clone(), rules, Arc::new(sink)) }
     }
 
     fn carefully(&mut self, work: impl Future<Output = ()> + Send + 'static) {
@@ -186,16 +180,19 @@ impl Worker {
         self.careful.spawn(work);
     }
 
-    fn run(&mut self, plan: Plan, repairs: Vec<Diagnosis>, restart: Restart) {
-        let (batch, post, clinic) = (self.batch(), self.post.clone(), self.clinic.clone());
-        let sessions =
-            plan.items.iter().map(|item| &item.session).chain(repairs.iter().map(|it| &it.session));
-        let ids = sessions.map(|session| session.id.clone()).collect();
+    fn run(&mut self, rescue: Rescue) {
+        let batch = self.batch();
+        let post = self.post.clone();
+        let doctor = self.doctor.clone();
+        let mut ids: Vec<_> = rescue.plan.items.iter().map(|item| item.session.id.clone()).collect();
+        ids.extend(rescue.repairs.iter().map(|diagnosis| diagnosis.session.id.clone()));
         self.carefully(async move {
-            post.send(Message::BatchEnded(
-                ids,
-                clinic.repair_then_revive(&batch, plan, repairs, restart).await,
-            ));
+            let report = if rescue.repairs.is_empty() {
+                batch.run(rescue.plan).await
+            } else {
+                doctor.rescue(rescue, &batch).await
+            };
+            post.send(Message::BatchEnded(ids, report));
         });
     }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, mpsc};
 
 use super::Post;
 use crate::{
-    Error,
+    Error, home,
     host::asks::{Ask, Request},
     session::{Entry, Role, Session, Source, short_id},
     state::{Setup, journal::Stage},
@@ -12,7 +12,6 @@ use crate::{
         self,
         transcript::{Page, Place, Progress},
     },
-    survey,
     tui::{
         message::{Message, Side},
         model::Preview,
@@ -111,7 +110,7 @@ pub fn page(session: &Session, side: Side, progress: &Progress) -> Option<Messag
 }
 
 pub fn mentions(sessions: &[Arc<Session>], phrases: Vec<String>, progress: &Progress) -> Option<Message> {
-    let found = sessions.iter().zip(survey::mentions(sessions, &phrases, progress));
+    let found = sessions.iter().zip(home::mentions(sessions, &phrases, progress));
     let ids = found.filter(|(_, mentions)| *mentions).map(|(session, _)| session.id.clone()).collect();
     (!progress.is_cancelled()).then_some(Message::Mentions { phrases, ids })
 }

@@ -2,7 +2,7 @@
 
 use std::{borrow::Borrow, collections::HashMap};
 
-use super::overlay::Slot;
+use super::slot::Slot;
 use crate::session::{Kind, Session};
 
 pub(super) fn link(sessions: &mut [impl Slot]) {

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Outcome, Wait, progress::explain};
+use crate::revive::{Outcome, Wait, progress::explain};
 use crate::{Code, Error, session::Ending};
 
 /// The host restores on one thread, so more at once would only delay the first answers.

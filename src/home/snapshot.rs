@@ -2,11 +2,10 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::overlay::Overlay;
+use super::Home;
 use crate::{
     session::Session,
-    state::Setup,
-    store::{Problem, Rescan, Scan, pass::Stamp},
+    store::{Problem, Rescan, Scan},
 };
 
 /// Every session as it stands. Those that have not changed are shared with the last snapshot.
@@ -25,16 +24,14 @@ impl From<Scan> for Snapshot {
     }
 }
 
+/// A follower's sessions between two changes.
 #[derive(Default)]
-pub(super) struct Picture {
+pub(super) struct KeptSessions {
     /// As the logs have them, with the overlay's marks but not its amendments.
     scanned: Snapshot,
-    overlay: Overlay,
-    /// The journal's, when the overlay was read.
-    journal: Option<Stamp>,
 }
 
-impl Picture {
+impl KeptSessions {
     pub fn take(&mut self, rescan: Rescan) {
         match rescan {
             Rescan::All(scan) => self.scanned = scan.into(),
@@ -54,15 +51,12 @@ impl Picture {
         self.scanned.problems = scan.problems;
     }
 
-    pub fn snapshot(&mut self, setup: &Setup) -> Snapshot {
-        let journal = Stamp::at(&setup.journal().path);
-        if journal.is_none() || journal != self.journal {
-            (self.journal, self.overlay) = (journal, Overlay::read(setup));
-        }
-        self.overlay.mark(&mut self.scanned.sessions);
+    pub fn snapshot(&mut self, home: &Home) -> Snapshot {
+        let overlay = home.overlay();
+        overlay.mark(&mut self.scanned.sessions);
         let mut snapshot = self.scanned.clone();
-        self.overlay.amend(setup, &mut snapshot.sessions);
-        snapshot.problems.extend(self.overlay.problem.clone());
+        overlay.amend(&home.setup, &mut snapshot.sessions);
+        snapshot.problems.extend(overlay.problem.clone());
         snapshot
     }
 }

@@ -1,13 +1,11 @@
 //! What a host and the process table say in advance about a revive. Asking changes nothing.
 
-use std::borrow::Borrow;
-
-use super::Item;
+use super::item::Item;
 use crate::{
     Code, Error,
+    home::Home,
     host::{Catalog, Client},
     platform,
-    session::Session,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -19,22 +17,15 @@ pub struct Forecast {
     refused: Vec<String>,
 }
 
-/// The processes that have any of these sessions loaded.
-pub fn holders<S: Borrow<Session>>(sessions: &[S]) -> Vec<u32> {
-    let mut holders: Vec<_> = sessions.iter().filter_map(|session| session.borrow().holder).collect();
-    holders.sort_unstable();
-    holders.dedup();
-    holders
-}
-
 impl Forecast {
     /// `doubtful` are the sessions of which only the host can say whether they open.
-    pub async fn gather(client: Option<&Client>, holders: &[u32], doubtful: &[String]) -> Self {
-        let is_rival = |holder: &u32| {
-            platform::listening_ports(*holder)
-                .is_some_and(|ports| client.map_or(ports.is_empty(), |host| !ports.contains(&host.port())))
-        };
-        let rivals = holders.iter().copied().filter(is_rival).collect();
+    pub async fn gather(home: &Home, client: Option<&Client>, doubtful: &[String]) -> Self {
+        let mut rivals = home.holders();
+        rivals.retain(|holder| match (platform::listening_ports(*holder), client) {
+            (Some(ports), Some(host)) => !ports.contains(&host.port()),
+            (Some(ports), None) => ports.is_empty(),
+            (None, _) => false,
+        });
         let Some(client) = client else { return Self { rivals, ..Self::default() } };
         let mut refused = Vec::new();
         for id in doubtful {
@@ -45,7 +36,8 @@ impl Forecast {
         Self { catalog: client.catalog().await.ok(), rivals, refused }
     }
 
-    pub fn failure(&self, item: &Item) -> Option<Error> {
+    /// Why the host would refuse this row.
+    pub(super) fn failure(&self, item: &Item) -> Option<Error> {
         if let Some(pid) = item.session.holder.filter(|holder| self.rivals.contains(holder)) {
             return Some(Error::new(Code::Held, error!(HeldBy, pid = pid).message));
         }

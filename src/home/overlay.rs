@@ -1,8 +1,8 @@
 //! What no single log can say: directories, lost sub-agents, and what the journal and the pause records know.
 
-use std::{borrow::Borrow, collections::HashMap, path::Path, sync::Arc};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
-use super::{successors, survivors};
+use super::{slot::Slot, successors, survivors};
 use crate::{
     session::{self, CommandKind, LostChild, Prompt, Session},
     state::{
@@ -14,34 +14,12 @@ use crate::{
     store::Problem,
 };
 
-/// A session that may be shared, and is copied only if it must change.
-pub(super) trait Slot: Borrow<Session> {
-    fn edit(&mut self) -> &mut Session;
-}
-
-impl Slot for Session {
-    fn edit(&mut self) -> &mut Session {
-        self
-    }
-}
-
-impl Slot for Arc<Session> {
-    fn edit(&mut self) -> &mut Session {
-        Arc::make_mut(self)
-    }
-}
-
-pub fn overlay(setup: &Setup, sessions: &mut [Session]) -> Option<Problem> {
-    let overlay = Overlay::read(setup);
-    overlay.mark(sessions);
-    overlay.amend(setup, sessions);
-    overlay.problem
-}
-
+/// What the journal says, ready to be laid over a scan.
 #[derive(Default)]
 pub(super) struct Overlay {
-    history: History,
+    pub history: Arc<History>,
     handovers: Handovers,
+    /// Why the journal could not be read.
     pub problem: Option<Problem>,
 }
 
@@ -49,9 +27,16 @@ impl Overlay {
     pub fn read(setup: &Setup) -> Self {
         let journal = setup.journal();
         match journal.history() {
-            Ok(history) => Self { history, handovers: Handovers::read(setup), problem: None },
+            Ok(history) => {
+                Self { history: Arc::new(history), handovers: Handovers::read(setup), problem: None }
+            }
             Err(error) => Self { problem: Some(Problem { path: journal.path, error }), ..Self::default() },
         }
+    }
+
+    pub fn lay_over(&self, setup: &Setup, sessions: &mut [Session]) {
+        self.mark(sessions);
+        self.amend(setup, sessions);
     }
 
     /// Sets the marks that hide nothing of the log, and so can be set again on the same sessions.

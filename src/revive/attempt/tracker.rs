@@ -1,8 +1,8 @@
 //! Follows one prompt through a session's events: into the inbox, into a turn, and to that turn's end.
 
-use super::Update;
 use crate::{
     host::follow::Live,
+    revive::progress::Update,
     session::{Activity, Ending, Stopper, text},
     store::dsh::{
         data,
@@ -29,6 +29,7 @@ pub enum End {
     Restarted,
 }
 
+/// What a session's events have shown of one prompt, known by its request id.
 #[derive(Clone, Debug)]
 pub struct Tracker {
     pub request_id: String,
@@ -86,11 +87,16 @@ impl Tracker {
             Live::Reasoning(words) => self.heard(tell, Some(Update::Reasoning(words))),
             Live::Output => self.heard(tell, None),
         };
-        update.filter(|_| self.in_our_turn).into_iter().for_each(tell);
+        if self.in_our_turn
+            && let Some(update) = update
+        {
+            tell(update);
+        }
     }
 
     fn heard(&mut self, tell: &mut impl FnMut(Update), update: Option<Update>) -> Option<Update> {
-        if self.in_our_turn && !std::mem::replace(&mut self.answered, true) {
+        if self.in_our_turn && !self.answered {
+            self.answered = true;
             tell(Update::Answering);
         }
         update
@@ -173,7 +179,8 @@ impl Tracker {
             } else if splice.cancels() {
                 self.whereabouts = Whereabouts::Removed;
             } else {
-                (self.whereabouts, self.in_our_turn) = (Whereabouts::Taken, true);
+                self.whereabouts = Whereabouts::Taken;
+                self.in_our_turn = true;
             }
         }
     }

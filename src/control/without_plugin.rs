@@ -6,13 +6,14 @@ use serde_json::value::RawValue;
 
 use crate::{
     Code, Result,
+    home::Home,
     host::{
-        self, Client, Mux,
+        Client, Mux,
         follow::{Following, Live},
     },
     session::{Activity, Ending, Kind, Session},
     state::{
-        Setup, files,
+        files,
         pause::{self, Call, CallState, Mode, Pause, Stage},
     },
     store::dsh::{
@@ -30,10 +31,6 @@ fn check(session: &Session) -> Result<()> {
     if session.kind == Kind::Subagent { Err(error!(ControlSubagent)) } else { Ok(()) }
 }
 
-async fn connect(setup: &Setup, session: &Session) -> Result<Client> {
-    host::find(setup, session.holder.as_slice()).await?.required()
-}
-
 async fn stop(client: &Client, id: &str) -> Result<()> {
     client
         .cancel(id)
@@ -41,30 +38,32 @@ async fn stop(client: &Client, id: &str) -> Result<()> {
         .map_err(|why| if why.is(Code::UnknownToHost) { error!(RunsElsewhere) } else { why })
 }
 
-pub async fn cancel(setup: &Setup, session: &Session) -> Result<()> {
+pub async fn cancel(home: &Home, session: &Session) -> Result<()> {
     check(session)?;
-    stop(&connect(setup, session).await?, &session.id).await
+    stop(&home.peek_host().await?.required()?, &session.id).await
 }
 
 /// `None` if the turn finished first.
-pub async fn pause(setup: &Setup, session: &Session, mode: Mode) -> Result<Option<Pause>> {
+pub async fn pause(home: &Home, session: &Session, mode: Mode) -> Result<Option<Pause>> {
     check(session)?;
     if mode != Mode::Force {
         return Err(error!(NeedsPlugin));
     }
-    let (id, client) = (&session.id, connect(setup, session).await?);
+    let id = &session.id;
+    let client = home.peek_host().await?.required()?;
     let mux = Mux::connect(&client).await?;
     let mut following = Following::open(&client, &mux, id, None, u64::MAX).await?;
     let mut turn = Turn::default();
     for event in &following.recent {
         turn.see(event);
     }
-    (turn.ending, turn.is_stopping) = (None, true);
+    turn.ending = None;
+    turn.is_stopping = true;
 
     // First, so that a crash from here on still leaves it paused.
-    turn.record().save(setup, id)?;
+    turn.record().save(&home.setup, id)?;
     if let Err(why) = stop(&client, id).await {
-        files::remove(&pause::file(setup, id))?;
+        files::remove(&pause::file(&home.setup, id))?;
         return Err(why);
     }
     let to_its_end = async {
@@ -76,10 +75,10 @@ pub async fn pause(setup: &Setup, session: &Session, mode: Mode) -> Result<Optio
     };
     let _ = tokio::time::timeout(STOP_WAIT, to_its_end).await;
     if turn.ending == Some(Ending::Completed) {
-        return files::remove(&pause::file(setup, id)).map(|()| None);
+        return files::remove(&pause::file(&home.setup, id)).map(|()| None);
     }
     let pause = turn.record();
-    pause.save(setup, id).map(|()| Some(pause))
+    pause.save(&home.setup, id).map(|()| Some(pause))
 }
 
 #[derive(Default)]

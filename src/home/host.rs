@@ -1,0 +1,62 @@
+//! The one way to a home's host: to look at it, or to act through it.
+
+use super::Home;
+use crate::{
+    Result,
+    host::{self, Client, Found, own},
+};
+
+/// What [`Home::host`] does when no DSH is up.
+#[derive(Clone, Copy)]
+pub enum IfDown<'a> {
+    Fail,
+    /// Starts one, after calling this, since a start takes seconds.
+    Start(&'a (dyn Fn() + Sync)),
+}
+
+impl Home {
+    /// How the host stands. It starts nothing and saves nothing, so a dry run may call it.
+    pub async fn peek_host(&self) -> Result<Found> {
+        host::find(&self.setup, &self.holders()).await
+    }
+
+    /// The host to act through: found or started, with its login saved and the default model put back.
+    pub async fn host(&self, if_down: IfDown<'_>) -> Result<Client> {
+        let client = match (self.peek_host().await?, if_down) {
+            (Found::Nothing, IfDown::Start(announce)) => self.start_host(announce).await?,
+            (found, _) => found.required()?,
+        };
+        self.adopt(client).await
+    }
+
+    /// Like [`host`](Self::host), for the host whose launch URL the user has pasted.
+    pub async fn connect(&self, pasted: &str) -> Result<Client> {
+        self.adopt(host::connect(&self.setup, pasted).await?).await
+    }
+
+    /// Stops the host that we started. False if there is none.
+    pub async fn stop_host(&self, force: bool) -> Result<bool> {
+        own::stop(&self.setup, &self.sessions().await, force).await
+    }
+
+    /// The last scan may be old, and a DSH that has taken a session since must not get a rival.
+    async fn start_host(&self, announce: &(dyn Fn() + Sync)) -> Result<Client> {
+        let holders = self.holders();
+        self.sessions().await;
+        if self.holders() != holders {
+            match self.peek_host().await? {
+                Found::Nothing => {}
+                found => return found.required(),
+            }
+        }
+        announce();
+        own::start(&self.setup).await
+    }
+
+    async fn adopt(&self, client: Client) -> Result<Client> {
+        tracing::debug!(address = client.address(), "host found");
+        own::adopt(&self.setup, &client)?;
+        self.recover_default_model(&client).await?;
+        Ok(client)
+    }
+}
