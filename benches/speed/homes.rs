@@ -7,8 +7,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::{
+    codex_lab,
+    support::{copy_folder, log::frame},
+};
 use dsh_revive::{
-    lab::{Lab, Reply, codex, demo, install_dsh},
+    lab::{Lab, Reply, demo, install_dsh},
     session::Verdict,
     store::{
         dsh::layout,
@@ -17,8 +21,6 @@ use dsh_revive::{
 };
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
-
-use crate::support::{copy_folder, log::frame};
 
 pub struct Homes(pub PathBuf);
 
@@ -56,8 +58,8 @@ impl Homes {
             }
             "seed-long" => record(home, Lab::new().unwrap(), long_session),
             "seed-v0" => record(home, Lab::with_dsh(install_dsh("0.1.2rc1").unwrap()).unwrap(), v0_session),
-            "codex" => codex::make_home(home, 3_000).unwrap(),
-            "codex-giant" => drop(codex::make_giant(home, 1_000_000_000).unwrap()),
+            "codex" => codex_lab::make_home(home, 3_000).unwrap(),
+            "codex-giant" => drop(codex_lab::make_giant(home, 1_000_000_000).unwrap()),
             "fifty" => self.copies(home, &short(), 50, 1),
             "many" => self.copies(home, &short(), 10_000, 1),
             "projects" => self.copies(home, &short(), 5_000, 1_000),

@@ -9,6 +9,9 @@ mod support;
 
 mod batch;
 mod codex;
+#[path = "../../tests/codex/codex_lab/mod.rs"]
+#[expect(dead_code, reason = "the tests use the rest")]
+mod codex_lab;
 mod floor;
 mod homes;
 mod jobs;

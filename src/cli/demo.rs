@@ -11,26 +11,27 @@ use crate::{
     lab::{Lab, demo},
     platform,
     state::Setup,
-    tui::{self, Look},
+    tui::{self, Appearance},
 };
 
 fn need_terminal() -> Result<()> {
     if std::io::stdout().is_terminal() { Ok(()) } else { Err(error!(NoTerminal)) }
 }
 
-pub fn dashboard(setup: Setup, look: &Look) -> Result<Exit> {
+pub fn dashboard(setup: Setup, appearance: &Appearance) -> Result<Exit> {
     need_terminal()?;
-    block_on(tui::run(setup, look))?.iter().for_each(output::note);
+    block_on(tui::run(setup, appearance))?.iter().for_each(output::note);
     Ok(Exit::Done)
 }
 
-pub fn run(look: &Look) -> Result<Exit> {
+pub fn run(appearance: &Appearance) -> Result<Exit> {
     need_terminal()?;
     let lab = Lab::new()?;
     // A signal must end in the lab's clean-up, or its DSH would be left running.
     let interrupted = CancellationToken::new();
     lab.block_on(async {
-        let (mut signals, interrupted) = (platform::EndSignals::listen()?, interrupted.clone());
+        let mut signals = platform::EndSignals::listen()?;
+        let interrupted = interrupted.clone();
         tokio::spawn(async move {
             signals.next().await;
             interrupted.cancel();
@@ -48,7 +49,7 @@ pub fn run(look: &Look) -> Result<Exit> {
         if interrupted.is_cancelled() { Err(error!(Stopped)) } else { Ok(()) }
     })?;
     spinner.finish_and_clear();
-    block_on(tui::run(lab.setup.clone(), look))?;
+    block_on(tui::run(lab.setup.clone(), appearance))?;
     drop(lab);
     output::note(say!("demo.cleaned-up"));
     Ok(Exit::Done)

@@ -82,7 +82,8 @@ pub fn run(overrides: &Overrides, Command::Handover(args): Command, json: bool) 
 
 async fn start(home: Home, session: &Session, brief: &Brief, args: Args, json: bool) -> Result<Exit> {
     let printer = Arc::new(Printer::new(json));
-    let (sink, on_host_loss) = (printer.clone(), OnHostLoss::WaitForIt);
+    let sink = printer.clone();
+    let on_host_loss = OnHostLoss::WaitForIt;
     let rules = Rules { follow_to_end: args.wait, wait_in_line: true, may_start_host: true, on_host_loss };
     let dirs = home.setup.dirs.clone();
     let batch = Batch::new(home, rules, Arc::new(move |event| sink.print(event)));
@@ -90,7 +91,8 @@ async fn start(home: Home, session: &Session, brief: &Brief, args: Args, json: b
     let announce = |plan: &Plan| {
         printer.introduce(plan);
         for item in &plan.items {
-            let (new, place) = (&item.session, item.destination(&dirs));
+            let new = &item.session;
+            let place = item.destination(&dirs);
             let value = BatchJson::Created { id: &new.id, title: new.title.as_deref(), from: &session.id };
             let line = say!("handover.created", id = new.short_id(), title = new.name(), place = place);
             printer.emit(value, &line);

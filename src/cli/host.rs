@@ -101,8 +101,8 @@ fn read_url(setup: &Setup) -> Result<String> {
 
 fn report(setup: &Setup, found: Found, json: bool) -> Result<Exit> {
     let pid = match &found {
-        Found::Host(client) => host::own::pid_behind(setup, client),
-        _ => host::own::pid(setup),
+        Found::Host(client) => host::managed::pid_behind(setup, client),
+        _ => host::managed::pid(setup),
     };
     let (state, address) = match &found {
         Found::Host(client) => (HostState::Connected, Some(client.address())),

@@ -95,7 +95,8 @@ fn print_json(sessions: &[&Session], problems: &[Problem], readiness: &Readiness
         }
         io::Result::Ok(text)
     };
-    let (mut out, mut leading_commas) = (output::stdout(), 1);
+    let mut out = output::stdout();
+    let mut leading_commas = 1;
     out.write_all(br#"{"schema":1,"sessions":["#)?;
     for slice in sessions.chunks(1024) {
         for text in slice.par_chunks(64).map(spell).collect::<io::Result<Vec<_>>>()? {

@@ -4,19 +4,19 @@ use std::path::Path;
 
 use clap::CommandFactory;
 
-use super::{Exit, Typed, output};
+use super::{Arguments, Exit, output};
 use crate::{Error, Result};
 
 pub fn completions(shell: clap_complete::Shell) -> Result<Exit> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Typed::command(), "dsh-revive", &mut script);
+    clap_complete::generate(shell, &mut Arguments::command(), "dsh-revive", &mut script);
     output::line(String::from_utf8_lossy(&script))?;
     Ok(Exit::Done)
 }
 
 pub fn man_pages(folder: &Path) -> Result<Exit> {
     let written =
-        std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Typed::command(), folder));
+        std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Arguments::command(), folder));
     written.map_err(Error::writing(folder))?;
     Ok(Exit::Done)
 }

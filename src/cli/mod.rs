@@ -40,7 +40,7 @@ Exit status: 0 done or nothing to do, 1 some sessions failed, 2 could not start.
 /// See which DeepSeek Harness sessions a crash cut off, and revive them.
 #[derive(Parser)]
 #[command(name = "dsh-revive", version, after_help = EXAMPLES, max_term_width = 100)]
-struct Typed {
+struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
     /// Print JSON; long commands print one JSON object a line
@@ -104,12 +104,12 @@ impl Exit {
 }
 
 pub fn run() -> ExitCode {
-    let typed = match Typed::try_parse() {
-        Ok(typed) => typed,
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
         Err(usage) => return explain_usage(&usage),
     };
-    let json = typed.json;
-    match dispatch(typed) {
+    let json = arguments.json;
+    match dispatch(arguments) {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(error) if error.is(Code::ClosedPipe) => ExitCode::SUCCESS,
         Err(error) => {
@@ -142,16 +142,16 @@ fn print_json_error(error: &Error) {
     let _ = output::json(&versioned(ErrorJson { error }));
 }
 
-fn dispatch(typed: Typed) -> Result<Exit> {
-    typed.language.into_iter().for_each(Language::apply);
-    typed.log.as_deref().map(start_log).transpose()?;
-    let overrides = Overrides { sessions_dir: typed.sessions_dir, no_cache: typed.no_cache };
+fn dispatch(arguments: Arguments) -> Result<Exit> {
+    arguments.language.into_iter().for_each(Language::apply);
+    arguments.log.as_deref().map(start_log).transpose()?;
+    let overrides = Overrides { sessions_dir: arguments.sessions_dir, no_cache: arguments.no_cache };
     let setup = || Setup::from_environment(&overrides);
-    let look = tui::Look { theme: typed.theme, language: typed.language };
-    let json = typed.json;
-    match typed.command {
-        None => demo::dashboard(setup()?, &look),
-        Some(Command::Demo) => demo::run(&look),
+    let appearance = tui::Appearance { theme: arguments.theme, language: arguments.language };
+    let json = arguments.json;
+    match arguments.command {
+        None => demo::dashboard(setup()?, &appearance),
+        Some(Command::Demo) => demo::run(&appearance),
         Some(Command::List(args)) => list::run(&Home::new(setup()?), args, json),
         Some(Command::Show(args)) => show::run(&Home::new(setup()?), &args, json),
         Some(Command::Revive(args)) => block_on(revive::run(setup()?, args, json)),

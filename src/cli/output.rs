@@ -53,7 +53,7 @@ pub fn table<const N: usize>(heads: [&str; N], rows: &[[String; N]], flexible: &
     let all = || std::iter::once(&heads).chain(rows);
     let mut widths: [usize; N] =
         std::array::from_fn(|at| all().map(|row| row[at].width()).max().unwrap_or(0));
-    let screen = crossterm::terminal::size().ok().filter(|_| io::stdout().is_terminal());
+    let screen = if io::stdout().is_terminal() { crossterm::terminal::size().ok() } else { None };
     while screen.is_some_and(|(cells, _)| widths.iter().sum::<usize>() + 2 * (N - 1) > cells.into()) {
         let Some(&widest) =
             flexible.iter().filter(|at| widths[**at] > NARROWEST).max_by_key(|at| widths[**at])

@@ -10,7 +10,7 @@ use crate::{
     home::{self, Home},
     json::{PlanJson, versioned},
     revive::{Choice, Item, Outcome, Plan, Planner, Request},
-    session::{Hold, Millis, Model, Readiness, Source, Verdict, text, time},
+    session::{Millis, Model, NotReady, Readiness, Source, Verdict, text, time},
     state::Setup,
 };
 
@@ -131,12 +131,15 @@ fn describe(setup: &Setup, plan: &Plan) -> String {
     }
     let is_model_gone = |why: &Error| why.is(Code::ModelGone);
     if plan.items.iter().any(|item| item.step.as_ref().is_err_and(is_model_gone))
-        || plan.left_out.iter().any(|(_, hold)| matches!(hold, Hold::Obstacle(why) if is_model_gone(why)))
+        || plan
+            .left_out
+            .iter()
+            .any(|(_, why_not)| matches!(why_not, NotReady::Obstacle(why) if is_model_gone(why)))
     {
         text += &(say!("plan.flags-model") + "\n");
     }
     if plan.items.iter().any(|item| item.step.as_ref().is_err_and(|why| why.is(Code::Survivor)))
-        || plan.left_out.iter().any(|(_, hold)| matches!(hold, Hold::Survivor(_)))
+        || plan.left_out.iter().any(|(_, why_not)| matches!(why_not, NotReady::Survivor(_)))
     {
         text += &(say!("plan.flags-survivor") + "\n");
     }
@@ -150,8 +153,8 @@ fn describe(setup: &Setup, plan: &Plan) -> String {
 fn describe_left_out(plan: &Plan) -> String {
     const NAMED: usize = 5;
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-    for (session, hold) in &plan.left_out {
-        by_reason.entry(hold.to_string()).or_default().push(session);
+    for (session, why_not) in &plan.left_out {
+        by_reason.entry(why_not.to_string()).or_default().push(session);
     }
     let mut text = String::new();
     for (reason, sessions) in by_reason {

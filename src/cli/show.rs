@@ -11,7 +11,7 @@ use crate::{
     Error, Result,
     home::Home,
     json::{EntryJson, SessionJson},
-    session::{Entry, Hold, Role, Session, Source, text, time},
+    session::{Entry, NotReady, Role, Session, Source, text, time},
     state::Setup,
     store::{
         self,
@@ -65,7 +65,8 @@ fn each_entry(session: &Session, tail: bool, mut print: impl FnMut(Entry) -> io:
     if session.damage.as_ref().is_some_and(|damage| damage.hides_everything()) {
         return Ok(());
     }
-    let (mut transcript, progress) = (store::open_transcript(session)?, Progress::default());
+    let mut transcript = store::open_transcript(session)?;
+    let progress = Progress::default();
     let mut printed = Ok(());
     let mut visit = |_, entry| {
         printed = print(entry);
@@ -82,15 +83,15 @@ fn each_entry(session: &Session, tail: bool, mut print: impl FnMut(Entry) -> io:
 }
 
 fn print_details(out: &mut impl Write, setup: &Setup, session: &Session) -> Result<()> {
-    let hold = setup.readiness().hold(session);
+    let why_not = setup.readiness().why_not(session);
     let mut facts = vec![
         ("Id", Some(session.id.clone())),
         ("Verdict", Some(session.verdict_word().to_owned())),
         ("Cause", session.cause()),
         (
             "Ready",
-            hold.map_or(Some("yes".to_owned()), |hold| {
-                (hold != Hold::NotWanted).then(|| format!("no: {hold}"))
+            why_not.map_or(Some("yes".to_owned()), |why_not| {
+                (why_not != NotReady::NotWanted).then(|| format!("no: {why_not}"))
             }),
         ),
         ("Damage", session.damage.as_ref().map(ToString::to_string)),
@@ -118,9 +119,11 @@ fn print_details(out: &mut impl Write, setup: &Setup, session: &Session) -> Resu
 
 fn print_entry(out: &mut impl Write, session: &Session, entry: &Entry, full: bool) -> io::Result<()> {
     let is_cut = entry.role == Role::ToolResult && !full;
-    let cut_at =
-        memchr::memchr_iter(b'\n', entry.text.trim_end().as_bytes()).nth(OUTPUT_LINES - 1).filter(|_| is_cut);
-    let shown = cut_at.map_or_else(|| entry.shown(), |at| text::safe(&entry.text[..at]) + "\n…");
+    let cut_at = memchr::memchr_iter(b'\n', entry.text.trim_end().as_bytes()).nth(OUTPUT_LINES - 1);
+    let shown = match cut_at {
+        Some(at) if is_cut => text::safe(&entry.text[..at]) + "\n…",
+        _ => entry.shown(),
+    };
     let mut label = entry.role.label(session.source);
     for line in shown.lines() {
         writeln!(out, "{}{line}", text::pad(&std::mem::take(&mut label), 11))?;

@@ -14,7 +14,7 @@ use crate::{
     session::{Activity, Ending, Kind, Session},
     state::{
         files,
-        pause::{self, Call, CallState, Mode, Pause, Stage},
+        pause::{self, CallState, Mode, Pause, PausedCall, Stage},
     },
     store::dsh::{
         data, peek,
@@ -83,7 +83,7 @@ pub async fn pause(home: &Home, session: &Session, mode: Mode) -> Result<Option<
 
 #[derive(Default)]
 struct Turn {
-    calls: Vec<(Vec<u8>, Call)>,
+    calls: Vec<(Vec<u8>, PausedCall)>,
     /// The call that each approval is about.
     approvals: HashMap<String, Vec<u8>>,
     is_stopping: bool,
@@ -101,15 +101,16 @@ impl Turn {
 
     fn see(&mut self, event: &RawValue) -> Option<()> {
         let row = Row::parse(event.get().as_bytes())?;
-        let place = |calls: &[(Vec<u8>, Call)]| {
+        let place = |calls: &[(Vec<u8>, PausedCall)]| {
             let id = peek::call_id(&row)?;
             calls.iter().position(|(known, _)| *known == *id)
         };
         match row.r#type {
             Type::ToolCall => {
                 let data::Call { name, arguments, .. } = row.parse_data()?;
-                let (name, arguments) = (name.into_string(), arguments.into_string());
-                let call = Call { name, arguments, state: CallState::Interrupted };
+                let name = name.into_string();
+                let arguments = arguments.into_string();
+                let call = PausedCall { name, arguments, state: CallState::Interrupted };
                 self.calls.push((peek::call_id(&row)?.into_owned(), call));
             }
             Type::ApprovalAsked => {

@@ -138,7 +138,7 @@ pub enum Code {
     UnknownPreset,
     ResumeForeign,
     ResumeEdited,
-    LabCodex,
+
     HandoverSurvivor,
     HandoverProvider,
     CannotNarrow,

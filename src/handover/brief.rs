@@ -7,7 +7,7 @@ use super::{
     facts::Facts,
     heading::heading,
     packing::{self, Section, inline},
-    sections::Teller,
+    sections::SectionWriter,
 };
 use crate::{
     Error, Result,
@@ -39,7 +39,8 @@ pub fn brief(session: &Session, budget: usize, progress: &Progress) -> Result<Br
     if budget < LEAST_BUDGET {
         return Err(error!(SmallBudget, budget = budget, least = LEAST_BUDGET));
     }
-    let (budget, cwd) = (budget.min(GREATEST_BUDGET), session.directory().unwrap_or_default());
+    let budget = budget.min(GREATEST_BUDGET);
+    let cwd = session.directory().unwrap_or_default();
     let mut facts = Facts::new(cwd, (budget / 8).min(20_000));
     let read = store::open_transcript(session)?.each_entry(Place::default(), progress, &mut |_, entry| {
         facts.take(entry);
@@ -60,7 +61,7 @@ pub fn brief(session: &Session, budget: usize, progress: &Progress) -> Result<Br
     facts.forget_calls(&session.work.unapproved);
     let masker = std::mem::take(&mut facts.dotenv).into_masker(cwd);
     let locale = session.locale();
-    let sections = Teller { session, facts: &facts, masker: &masker, locale, budget }.sections();
+    let sections = SectionWriter { session, facts: &facts, masker: &masker, locale, budget }.sections();
 
     let opening = heading(session.source, session.writes_chinese) + &say!("brief.opening", locale = locale);
     let closing = |shown: &[usize], room| closing(session, locale, &sections, shown, room);

@@ -11,7 +11,7 @@ use crate::session::{Entry, Special};
 pub const EACH_END: usize = 8 << 10;
 
 #[derive(Clone)]
-pub struct Call {
+pub struct BriefCall {
     pub id: String,
     pub tool: String,
     /// The command line, or else the arguments.
@@ -33,7 +33,7 @@ pub enum Purpose {
     Other,
 }
 
-impl Call {
+impl BriefCall {
     pub fn read(entry: Entry, cwd: &str, values: &mut dotenv::Values) -> Self {
         let tool = entry.tool.unwrap_or_default();
         let arguments: Value = serde_json::from_str(&entry.text).unwrap_or_default();
@@ -93,7 +93,7 @@ impl Call {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Status {
+pub enum CallResult {
     Done,
     Exited(i64),
     Failed,
@@ -103,7 +103,7 @@ pub enum Status {
     NeverRan,
 }
 
-impl Status {
+impl CallResult {
     pub fn is_failure(self) -> bool {
         !matches!(self, Self::Done | Self::Exited(0) | Self::Unknown | Self::NeverRan)
     }

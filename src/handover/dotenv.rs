@@ -133,7 +133,8 @@ fn mask_value(text: &str, value: &str) -> String {
     let mut masked = String::new();
     let mut copied = 0;
     for (at, _) in text.match_indices(value) {
-        let (before, after) = (&text[..at], &text[at + value.len()..]);
+        let before = &text[..at];
+        let after = &text[at + value.len()..];
         let has_extension = after.strip_prefix('.').is_some_and(|rest| rest.starts_with(joins));
         if !before.ends_with(joins) && !before.ends_with('.') && !after.starts_with(joins) && !has_extension {
             masked.extend([&text[copied..at], MASK]);

@@ -51,7 +51,8 @@ pub fn excerpt(text: &str, style: Style, tokens: usize) -> String {
         return text.to_owned();
     }
     let units = units(text, style);
-    let (all, last) = (0..units.len(), units.len() - 1);
+    let all = 0..units.len();
+    let last = units.len() - 1;
     let order: Vec<usize> = match style {
         Style::Words => {
             let rules = all.clone().filter(|at| has_rule(units[*at]));
@@ -75,7 +76,8 @@ pub fn excerpt(text: &str, style: Style, tokens: usize) -> String {
         let gaps = gaps_beside.into_iter().filter(|gap| *gap).count();
         let cost = used + estimate_tokens(units[at]) + gaps * GAP_TOKENS - GAP_TOKENS;
         if cost <= tokens {
-            (kept[at], used) = (true, cost);
+            kept[at] = true;
+            used = cost;
         } else if tried == 0 {
             return head(units[at], tokens);
         } else if tried + units.len() >= order.len() {
@@ -102,7 +104,9 @@ fn head(text: &str, tokens: usize) -> String {
 }
 
 fn units(text: &str, style: Style) -> Vec<&str> {
-    let (mut units, mut start, mut previous) = (Vec::new(), 0, ' ');
+    let mut units = Vec::new();
+    let mut start = 0;
+    let mut previous = ' ';
     for (at, c) in text.char_indices() {
         let end = at + c.len_utf8();
         let ends_sentence = "。！？；".contains(c) || c == ' ' && ".!?".contains(previous);

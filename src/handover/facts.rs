@@ -4,7 +4,7 @@
 use std::{collections::VecDeque, rc::Rc};
 
 use super::{
-    calls::{Call, EACH_END, Purpose, Status},
+    calls::{BriefCall, CallResult, EACH_END, Purpose},
     dotenv,
     excerpt::clip,
     heading::is_brief,
@@ -24,7 +24,7 @@ const EACH_END_OF_FAILURE: usize = 128 << 10;
 pub enum Event {
     Said(Role, String),
     /// A call with its result, if it has one.
-    Called(Rc<Call>, Status, String),
+    Called(Rc<BriefCall>, CallResult, String),
 }
 
 impl Event {
@@ -37,8 +37,8 @@ impl Event {
 }
 
 pub struct Run {
-    pub call: Rc<Call>,
-    pub status: Status,
+    pub call: Rc<BriefCall>,
+    pub status: CallResult,
     pub output: String,
 }
 
@@ -59,7 +59,7 @@ pub struct Facts {
     /// The commands whose last run failed, with their output.
     pub failures: VecDeque<Run>,
     pub commands_run: usize,
-    pub open: VecDeque<Rc<Call>>,
+    pub open: VecDeque<Rc<BriefCall>>,
     pub recent: VecDeque<Event>,
     pub events: usize,
     pub dotenv: dotenv::Values,
@@ -102,38 +102,41 @@ impl Facts {
 
     /// Calls that never ran have no outcome to be unsure of.
     pub fn forget_calls(&mut self, unapproved: &[UnapprovedCall]) {
-        let never_ran = |call: &Call| unapproved.iter().any(|it| it.id == call.id);
+        let never_ran = |call: &BriefCall| unapproved.iter().any(|it| it.id == call.id);
         self.open.retain(|call| !never_ran(call));
         for event in &mut self.recent {
             if let Event::Called(call, status, _) = event
                 && never_ran(call)
             {
-                *status = Status::NeverRan;
+                *status = CallResult::NeverRan;
             }
         }
     }
 
     fn called(&mut self, entry: Entry) {
-        let call = Rc::new(Call::read(entry, &self.cwd, &mut self.dotenv));
+        let call = Rc::new(BriefCall::read(entry, &self.cwd, &mut self.dotenv));
         if let Purpose::Plan(steps) = &call.purpose {
             self.plan.clone_from(steps);
         }
         push_bounded(&mut self.open, call.clone(), MOST_OPEN);
-        self.happened(Event::Called(call, Status::Unknown, String::new()));
+        self.happened(Event::Called(call, CallResult::Unknown, String::new()));
     }
 
     fn returned(&mut self, result: &Entry) {
-        let (status, output) = Status::of(result);
+        let (status, output) = CallResult::of(result);
         let Some(at) = self.open.iter().rposition(|call| Some(&call.id) == result.call_id.as_ref()) else {
             return self.happened(Event::Said(Role::ToolResult, clip(output, EACH_END)));
         };
         let call = self.open[at].clone();
-        let status =
-            if status == Status::Done && call.is_silent_on_success { Status::Exited(0) } else { status };
+        let status = if status == CallResult::Done && call.is_silent_on_success {
+            CallResult::Exited(0)
+        } else {
+            status
+        };
         let output = if call.touches_dotenv { &self.dotenv.take_from_file(output) } else { output };
-        if status != Status::Unknown {
+        if status != CallResult::Unknown {
             // A later run of a command tells what an earlier one that was cut off left open.
-            let is_rerun = |other: &Call| call.purpose == Purpose::Command && other.text == call.text;
+            let is_rerun = |other: &BriefCall| call.purpose == Purpose::Command && other.text == call.text;
             let later = self.open.split_off(at).into_iter().skip(1);
             self.open.retain(|other| !is_rerun(other));
             self.open.extend(later);
@@ -149,7 +152,7 @@ impl Facts {
         }
     }
 
-    fn finished(&mut self, call: &Rc<Call>, status: Status, output: &str) {
+    fn finished(&mut self, call: &Rc<BriefCall>, status: CallResult, output: &str) {
         match &call.purpose {
             Purpose::Command => {
                 self.commands_run += 1;

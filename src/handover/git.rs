@@ -15,7 +15,7 @@ pub enum Git {
     NoRepository,
     /// Git is missing or slow, or will not look at this repository.
     Unknown,
-    Status {
+    CallResult {
         branch: String,
         changes: Vec<String>,
     },
@@ -29,7 +29,7 @@ pub fn look(directory: &Path) -> Git {
     let mut lines = status.lines();
     match lines.next().and_then(|first| first.strip_prefix("## ")) {
         Some(branch) => {
-            Git::Status { branch: branch.to_owned(), changes: lines.map(str::to_owned).collect() }
+            Git::CallResult { branch: branch.to_owned(), changes: lines.map(str::to_owned).collect() }
         }
         None => Git::Unknown,
     }

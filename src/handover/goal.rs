@@ -18,7 +18,8 @@ const FURTHEST_GOAL: usize = 500;
 /// The first request. Show it with [`Entry::shown`].
 pub fn goal(session: &Session, progress: &Progress) -> Result<Option<Entry>> {
     let mut transcript = store::open_transcript(session)?;
-    let (mut goal, mut seen) = (None, 0);
+    let mut goal = None;
+    let mut seen = 0;
     let read = transcript.each_entry(Place::default(), progress, &mut |_, entry| {
         seen += 1;
         if entry.role == Role::User && !is_filler(&entry.text) {

@@ -50,7 +50,8 @@ pub struct Packed {
 pub fn inline(masked: &str, cells: usize) -> String {
     let line = text::line(masked);
     let line = text::fit(line.trim(), cells);
-    let (ticks, space) = ("`".repeat(longest_ticks(&line) + 1), if line.contains('`') { " " } else { "" });
+    let ticks = "`".repeat(longest_ticks(&line) + 1);
+    let space = if line.contains('`') { " " } else { "" };
     if line.is_empty() { String::new() } else { format!("{ticks}{space}{line}{space}{ticks}") }
 }
 
@@ -78,7 +79,8 @@ impl Item {
 impl Section {
     fn pack(&self, allowance: usize, stretch: usize) -> Packed {
         let heading = format!("\n## {}\n", self.heading);
-        let (mut tokens, mut shown) = (estimate_tokens(&heading), Vec::new());
+        let mut tokens = estimate_tokens(&heading);
+        let mut shown = Vec::new();
         for item in &self.items {
             let room = allowance.saturating_sub(tokens);
             match item.render(room, stretch).filter(|text| estimate_tokens(text) <= room) {
@@ -99,21 +101,46 @@ impl Section {
     }
 }
 
+/// One pass over the sections, in which each may grow.
+struct Round {
+    /// How many of its shares a section may take.
+    shares: usize,
+    /// How many times its usual length a quote may have.
+    stretch: usize,
+    /// The per cent of the budget that is open to a section with no share.
+    unshared_percent: usize,
+}
+
+/// As good as no limit, and safe to multiply by.
+const ANY: usize = 1000;
+
+const ROUNDS: [Round; 6] = [
+    // Every section gets its own share.
+    Round { shares: 1, stretch: 1, unshared_percent: 0 },
+    // More items, and a start for the sections with no share.
+    Round { shares: 3, stretch: 1, unshared_percent: 20 },
+    // All the items that fit.
+    Round { shares: ANY, stretch: 1, unshared_percent: 0 },
+    // Longer quotes.
+    Round { shares: 3, stretch: 4, unshared_percent: 0 },
+    // The sections with no share take what they can use.
+    Round { shares: 0, stretch: 1, unshared_percent: 100 },
+    // Whatever is left goes to whole quotes.
+    Round { shares: ANY, stretch: ANY, unshared_percent: 100 },
+];
+
 /// `sections` are in order of priority. Each gets its share, so that a long goal cannot crowd out
 /// the rest; then what is left goes round again, to more items and to longer quotes.
 pub fn pack(sections: &[Section], budget: usize) -> Vec<Packed> {
     /// Under a small budget, a few sections that say something beat many that cannot.
     const LEAST_SHARE: usize = 70;
-    /// How many shares a section may take, how far quotes stretch, and the per cent of the budget
-    /// that is open to a section with no share.
-    const ROUNDS: [(usize, usize, usize); 6] =
-        [(1, 1, 0), (3, 1, 20), (100, 1, 0), (3, 4, 0), (0, 1, 100), (100, 1000, 100)];
+
     let mut packed: Vec<Packed> = sections.iter().map(|_| Packed::default()).collect();
     let mut left = budget;
-    for (shares, stretch, unshared) in ROUNDS {
+    for Round { shares, stretch, unshared_percent } in ROUNDS {
         for (section, packed) in sections.iter().zip(&mut packed) {
             let wanted = match section.share {
-                0 => budget * unshared / 100,
+                0 => budget * unshared_percent / 100,
                 share => (budget * share / 100).max(LEAST_SHARE) * shares,
             };
             if wanted <= packed.tokens || left == 0 {

@@ -44,7 +44,10 @@ fn check_is_ours(path: &Path) -> Result<()> {
     let mut text = String::new();
     let read =
         platform::open_regular(path).and_then(|(file, _)| file.take(LARGEST).read_to_string(&mut text));
-    match text.rfind(SEAL_OPENING).filter(|_| read.is_ok() && !path.is_symlink()) {
+    if read.is_err() || path.is_symlink() {
+        return Err(error!(ResumeForeign, path = path.display()));
+    }
+    match text.rfind(SEAL_OPENING) {
         Some(at) if text[at..].trim_end() == seal(&text[..at]) => Ok(()),
         Some(_) => Err(error!(ResumeEdited, path = path.display())),
         None => Err(error!(ResumeForeign, path = path.display())),

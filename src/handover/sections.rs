@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{
-    calls::{Call, Purpose, Status},
+    calls::{BriefCall, CallResult, Purpose},
     dotenv::{self, Masker},
     excerpt::{Style, excerpt, tokens_of_rules},
     facts::{Event, Facts, Run},
@@ -16,7 +16,7 @@ const LATEST_COMMANDS: usize = 12;
 
 const MOST_STATUS_LINES: usize = 60;
 
-pub struct Teller<'a> {
+pub struct SectionWriter<'a> {
     pub session: &'a Session,
     pub facts: &'a Facts,
     pub masker: &'a Masker,
@@ -38,9 +38,10 @@ fn bullet(text: impl std::fmt::Display) -> Item {
     Item { lead: format!("- {text}"), ..Item::default() }
 }
 
-impl Teller<'_> {
+impl SectionWriter<'_> {
     pub fn sections(&self) -> Vec<Section> {
-        let (facts, requests) = (self.facts, &self.facts.requests);
+        let facts = self.facts;
+        let requests = &self.facts.requests;
         let section = |name: &'static str, share, items: Vec<Item>, total: usize| Section {
             heading: self.word(name),
             share,
@@ -113,10 +114,12 @@ impl Teller<'_> {
     fn why_it_stopped(&self) -> Vec<Item> {
         let session = self.session;
         let verdict = inline(session.verdict_word(), 40);
-        let cause = session.cause().filter(|_| session.verdict() != Verdict::Completed);
-        let first = bullet(
-            cause.map_or_else(|| verdict.clone(), |cause| format!("{verdict}: {}", self.code(&cause))),
-        );
+        let first = bullet(match session.cause() {
+            Some(cause) if session.verdict() != Verdict::Completed => {
+                format!("{verdict}: {}", self.code(&cause))
+            }
+            _ => verdict,
+        });
         let damage = session
             .damage
             .iter()
@@ -166,18 +169,20 @@ impl Teller<'_> {
         )
     }
 
-    fn call(&self, call: &Call, status: Status) -> String {
+    fn call(&self, call: &BriefCall, status: CallResult) -> String {
         let what = match call.purpose {
             Purpose::Command => self.code(&call.text),
             _ => self.code(&ToolCall::new(&call.tool, &self.masker.safe(&call.text)).to_string()),
         };
         match status {
-            Status::Done if call.purpose == Purpose::Command => format!("{what}: {}", self.word("returned")),
-            Status::Done => what,
-            Status::Exited(code) => format!("{what}: {} {code}", self.word("exit")),
-            Status::Failed => format!("{what}: {}", self.word("failed")),
-            Status::Unknown => format!("{what}: {}", self.word("no-result")),
-            Status::NeverRan => format!("{what}: {}", self.word("never-ran")),
+            CallResult::Done if call.purpose == Purpose::Command => {
+                format!("{what}: {}", self.word("returned"))
+            }
+            CallResult::Done => what,
+            CallResult::Exited(code) => format!("{what}: {} {code}", self.word("exit")),
+            CallResult::Failed => format!("{what}: {}", self.word("failed")),
+            CallResult::Unknown => format!("{what}: {}", self.word("no-result")),
+            CallResult::NeverRan => format!("{what}: {}", self.word("never-ran")),
         }
     }
 
@@ -203,9 +208,13 @@ impl Teller<'_> {
 
     fn unknown(&self) -> Vec<Item> {
         let has_effect =
-            |call: &&std::rc::Rc<Call>| !matches!(call.purpose, Purpose::Question | Purpose::Plan(_));
-        let calls =
-            self.facts.open.iter().filter(has_effect).map(|call| bullet(self.call(call, Status::Unknown)));
+            |call: &&std::rc::Rc<BriefCall>| !matches!(call.purpose, Purpose::Question | Purpose::Plan(_));
+        let calls = self
+            .facts
+            .open
+            .iter()
+            .filter(has_effect)
+            .map(|call| bullet(self.call(call, CallResult::Unknown)));
         newest_first(calls)
     }
 
@@ -218,8 +227,9 @@ impl Teller<'_> {
         let git = match git::look(Path::new(cwd)) {
             Git::NoRepository => vec![bullet(self.word("no-git"))],
             Git::Unknown => vec![bullet(self.word("git-unknown"))],
-            Git::Status { branch, changes } => {
-                let (branch, n) = (self.code(&branch), changes.len());
+            Git::CallResult { branch, changes } => {
+                let branch = self.code(&branch);
+                let n = changes.len();
                 let branch = bullet(say!("brief.git", locale = self.locale, branch = branch, n = n));
                 let lines = changes.iter().take(MOST_STATUS_LINES).map(|line| bullet(self.code(line)));
                 [branch].into_iter().chain(lines).collect()

@@ -82,7 +82,8 @@ pub async fn start(
         link: Some(id.clone()),
         ..Record::new(&from.id, Action::Handover, stage, &format!("{id}: {}", brief.title))
     };
-    let (journal, sent) = (home.setup.journal(), link(Stage::Sent));
+    let journal = home.setup.journal();
+    let sent = link(Stage::Sent);
     journal.append(&link(Stage::Intent))?;
     let renamed = client.request("session/rename", json!({"sessionId": id, "title": brief.title})).await;
 

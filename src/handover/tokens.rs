@@ -13,7 +13,8 @@ enum Class {
 /// a line break, so texts of whole lines cost together what they cost apart.
 pub fn estimate_tokens(text: &str) -> usize {
     let mut classes = text.chars().map(class).peekable();
-    let (mut tokens, mut before) = (0, Class::Space);
+    let mut tokens = 0;
+    let mut before = Class::Space;
     while let Some(first) = classes.next() {
         // A capital belongs to the word that it starts.
         let is_capitalised = first == Class::Upper && classes.peek() == Some(&Class::Lower);

@@ -3,7 +3,7 @@
 use super::Home;
 use crate::{
     Result,
-    host::{self, Client, Found, own},
+    host::{self, Client, Found, managed},
 };
 
 /// What [`Home::host`] does when no DSH is up.
@@ -36,7 +36,7 @@ impl Home {
 
     /// Stops the host that we started. False if there is none.
     pub async fn stop_host(&self, force: bool) -> Result<bool> {
-        own::stop(&self.setup, &self.sessions().await, force).await
+        managed::stop(&self.setup, &self.sessions().await, force).await
     }
 
     /// The last scan may be old, and a DSH that has taken a session since must not get a rival.
@@ -50,12 +50,12 @@ impl Home {
             }
         }
         announce();
-        own::start(&self.setup).await
+        managed::start(&self.setup).await
     }
 
     async fn adopt(&self, client: Client) -> Result<Client> {
         tracing::debug!(address = client.address(), "host found");
-        own::adopt(&self.setup, &client)?;
+        managed::adopt(&self.setup, &client)?;
         self.recover_default_model(&client).await?;
         Ok(client)
     }

@@ -106,7 +106,8 @@ impl Overlay {
             if sessions[parent].borrow().archived {
                 sessions[child].edit().archived = true;
             }
-            let (moved_on_at, child) = (sessions[parent].borrow().work.moved_on_at, sessions[child].borrow());
+            let moved_on_at = sessions[parent].borrow().work.moved_on_at;
+            let child = sessions[child].borrow();
             let still_owed = moved_on_at < child.last_active_at || self.history.undelivered(child).is_some();
             if child.verdict().is_cut_off() && still_owed {
                 let lost = LostChild {

@@ -83,8 +83,9 @@ impl Asks {
                 ("cancel", _) => return Ok(AskEvent::Withdrawn(field("eventId"))),
                 ("waterfall", "approval/request" | "user-questions/request") => {
                     if let Ok(request) = Request::deserialize(&item["request"]) {
-                        let (id, session, listener) =
-                            (field("eventId"), field("agentId"), self.listener.clone());
+                        let id = field("eventId");
+                        let session = field("agentId");
+                        let listener = self.listener.clone();
                         return Ok(AskEvent::Asked(Ask { id, session, request, listener }));
                     }
                 }

@@ -56,7 +56,8 @@ pub(super) async fn asks_for_login(port: u16) -> bool {
 impl Client {
     /// Trades a launch URL's token for the browser's kind of cookie, which outlives a restart.
     pub async fn log_in(launch_url: &str) -> Result<Self> {
-        let (url, http) = (Login::parse_url(launch_url)?, http());
+        let url = Login::parse_url(launch_url)?;
+        let http = http();
         let request = http.get(url.clone()).timeout(GREETING_TIMEOUT);
         let reply = request.send().await.map_err(|cause| lost(&url, &cause))?;
         let set_cookie = reply.headers().get(header::SET_COOKIE).and_then(|value| value.to_str().ok());

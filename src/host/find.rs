@@ -10,7 +10,7 @@ use std::{
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
-use super::{Client, Login, client::asks_for_login, own};
+use super::{Client, Login, client::asks_for_login, managed};
 use crate::{
     Code, Result, platform,
     state::{Setup, files},
@@ -64,7 +64,7 @@ pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
             Err(error) => return Err(error),
         }
     }
-    for url in announced.into_iter().chain(own::unclaimed_launch_url(setup)) {
+    for url in announced.into_iter().chain(managed::unclaimed_launch_url(setup)) {
         if let Ok(client) = Client::log_in(&url).await {
             return Ok(Found::Host(client));
         }
@@ -80,7 +80,7 @@ pub async fn find(setup: &Setup, holders: &[u32]) -> Result<Found> {
     if refused_on.is_some() {
         return Ok(Found::NeedsLogin(refused_on));
     }
-    if own::pid(setup).is_some() {
+    if managed::pid(setup).is_some() {
         return Ok(Found::Nothing);
     }
     // A host that has opened no session yet holds no lock, and shows only in the process table.

@@ -54,8 +54,8 @@ impl Login {
     }
 
     pub fn save(&self, setup: &Setup) -> Result<()> {
-        let (launch_url, cookie) =
-            (self.launch_url.expose_secret().into(), self.cookie.expose_secret().into());
+        let launch_url = self.launch_url.expose_secret().into();
+        let cookie = self.cookie.expose_secret().into();
         files::write_json(&file(setup), &Saved { format: 1, launch_url, cookie })
     }
 }

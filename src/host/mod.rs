@@ -6,8 +6,8 @@ mod client;
 mod find;
 pub mod follow;
 mod login;
+pub mod managed;
 mod mux;
-pub mod own;
 pub mod profile;
 mod refusal;
 

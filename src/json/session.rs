@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::session::{
-    CommandKind, Damage, Ending, Entry, Hold, Kind, Readiness, Role, Sandbox, Session, Source, Survivor,
+    CommandKind, Damage, Ending, Entry, Kind, NotReady, Readiness, Role, Sandbox, Session, Source, Survivor,
     mask, time,
 };
 
@@ -64,7 +64,7 @@ impl<'a> SurvivorJson<'a> {
 
 impl<'a> SessionJson<'a> {
     pub fn new(session: &'a Session, readiness: &Readiness) -> Self {
-        let hold = readiness.hold(session);
+        let why_not = readiness.why_not(session);
         Self {
             id: &session.id,
             source: session.source,
@@ -75,8 +75,10 @@ impl<'a> SessionJson<'a> {
             verdict: session.verdict_word(),
             cause: session.cause(),
             revivable: session.is_revivable(),
-            ready: hold.is_none(),
-            not_ready: hold.filter(|hold| *hold != Hold::NotWanted).map(|hold| hold.to_string()),
+            ready: why_not.is_none(),
+            not_ready: why_not
+                .filter(|why_not| *why_not != NotReady::NotWanted)
+                .map(|why_not| why_not.to_string()),
             health: if session.is_damaged() { "damaged" } else { "ok" },
             damage: session.damage.as_ref().map(Damage::to_string),
             title: session.title.as_deref(),

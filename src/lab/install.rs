@@ -13,7 +13,7 @@ use crate::{Error, Result, session::text, state::Dirs};
 
 pub const PINNED_DSH: &str = "0.2.1rc2";
 
-pub(super) fn folder() -> Result<PathBuf> {
+pub fn folder() -> Result<PathBuf> {
     Ok(Dirs::of_user()?.cache.join("lab"))
 }
 
@@ -25,7 +25,8 @@ pub fn install_dsh(version: &str) -> Result<PathBuf> {
 pub fn install(package: &str, version: &str) -> Result<PathBuf> {
     let lab = folder()?;
     let venv = lab.join(format!("{package}-{version}"));
-    let (commands, finished) = (venv.join("bin"), venv.join("installed"));
+    let commands = venv.join("bin");
+    let finished = venv.join("installed");
     if finished.exists() {
         return Ok(commands);
     }
@@ -53,7 +54,7 @@ pub fn install(package: &str, version: &str) -> Result<PathBuf> {
     Ok(commands)
 }
 
-pub(super) fn run(command: &mut Command) -> Result<()> {
+pub fn run(command: &mut Command) -> Result<()> {
     let program = Path::new(command.get_program()).display().to_string();
     let said = match command.output() {
         Ok(output) if output.status.success() => return Ok(()),

@@ -3,9 +3,8 @@
 //! Everything lives in a scratch folder and on loopback. A host gets a dummy key and none of the
 //! caller's environment, so no real key, proxy or setting can leak in.
 
-pub mod codex;
 pub mod demo;
-mod install;
+pub mod install;
 mod model;
 mod script;
 mod wire;
@@ -134,29 +133,29 @@ impl Lab {
         let mut owner = self.setup.clone();
         owner.dirs.state = self.path().join("hosts").join(uuid::Uuid::new_v4().to_string());
         adjust(&mut owner);
-        let client = self.block_on(host::own::start(&owner))?;
-        let pid = host::own::pid(&owner).ok_or_else(|| client.lost())?;
+        let client = self.block_on(host::managed::start(&owner))?;
+        let pid = host::managed::pid(&owner).ok_or_else(|| client.lost())?;
         Ok(LabHost { client, pid, owner })
     }
 
     /// The host that dsh-revive started.
     pub fn own_host(&self) -> Result<LabHost> {
         let client = self.block_on(self.home().peek_host())?.required()?;
-        let pid = host::own::pid(&self.setup).ok_or_else(|| client.lost())?;
+        let pid = host::managed::pid(&self.setup).ok_or_else(|| client.lost())?;
         Ok(LabHost { client, pid, owner: self.setup.clone() })
     }
 
     /// SIGKILL, with its tools.
     pub fn kill(&self, host: &LabHost) {
-        host::own::kill(host.pid);
-        self.block_on(host::own::has_gone(&host.owner));
+        host::managed::kill(host.pid);
+        self.block_on(host::managed::has_gone(&host.owner));
     }
 
     /// SIGKILLs the host that dsh-revive started, if there is one.
     pub fn kill_own_host(&self) {
-        if let Some(pid) = host::own::pid(&self.setup) {
-            host::own::kill(pid);
-            self.block_on(host::own::has_gone(&self.setup));
+        if let Some(pid) = host::managed::pid(&self.setup) {
+            host::managed::kill(pid);
+            self.block_on(host::managed::has_gone(&self.setup));
         }
     }
 

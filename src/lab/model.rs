@@ -130,7 +130,8 @@ impl ScriptedModel {
 fn describe(body: &Value, headers: &HeaderMap) -> Request {
     let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
     let string = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let (mut prompts, mut tool_results) = (Vec::new(), Vec::new());
+    let mut prompts = Vec::new();
+    let mut tool_results = Vec::new();
     for message in list(&body["messages"]) {
         match (message["role"].as_str(), &message["content"]) {
             (Some("tool"), content) => tool_results.push(string(content)),

@@ -37,7 +37,8 @@ fn output_of(program: &str, args: &[&str]) -> String {
 
 /// The files that are open in processes whose name starts so, each with the process.
 pub fn files_open_in(program: &str) -> Vec<(u32, PathBuf)> {
-    let (mut pid, mut files) = (0, Vec::new());
+    let mut pid = 0;
+    let mut files = Vec::new();
     for line in output_of("lsof", &["-nP", "-Fpn", "-c", program]).lines() {
         match line.split_at_checked(1) {
             Some(("p", number)) => pid = number.parse().unwrap_or(0),

@@ -67,7 +67,9 @@ pub fn await_end(processes: &[u32], patience: Duration) -> bool {
 
 /// A process and all that descend from it.
 pub fn family(process: u32) -> Vec<u32> {
-    let (parents, mut family, mut next) = (super::parents(), vec![process], 0);
+    let parents = super::parents();
+    let mut family = vec![process];
+    let mut next = 0;
     while let Some(&parent) = family.get(next) {
         family.extend(parents.iter().filter(|pair| pair.1 == parent).map(|pair| pair.0));
         next += 1;

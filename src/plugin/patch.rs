@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     Result,
-    state::{files, theirs},
+    state::{files, user_files},
 };
 
 const BEGIN: &str = "# dsh-revive: begin. `dsh-revive plugin remove` takes these lines out.";
@@ -36,7 +36,7 @@ fn without_comment(line: &str) -> &str {
 
 impl Patch {
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self::of(path, &theirs::read(path)?.unwrap_or_default()))
+        Ok(Self::of(path, &user_files::read(path)?.unwrap_or_default()))
     }
 
     fn of(path: &Path, text: &str) -> Self {
@@ -80,7 +80,9 @@ impl Patch {
         let mut named = false;
         for line in &mut self.lines[block] {
             *line = line.strip_prefix(PARKED).unwrap_or(line).to_owned();
-            if let Some(at) = line.find(NAME).filter(|_| is_content(line)) {
+            if is_content(line)
+                && let Some(at) = line.find(NAME)
+            {
                 line.replace_range(at..line.trim_end().len(), &name);
                 named = true;
             }
@@ -142,6 +144,6 @@ impl Patch {
         if self.lines.is_empty() && !self.path.is_symlink() {
             return files::remove(&self.path);
         }
-        theirs::rewrite(&self.path, self.text().as_bytes())
+        user_files::rewrite(&self.path, self.text().as_bytes())
     }
 }

@@ -4,7 +4,7 @@
 use std::{borrow::Borrow, cmp::Reverse, collections::HashMap};
 
 use crate::{
-    session::{Ending, Failure, FailureKind, Hold, Millis, Readiness, Session, Survivor, Verdict, time},
+    session::{Ending, Failure, FailureKind, Millis, NotReady, Readiness, Session, Survivor, Verdict, time},
     state::{
         Config,
         journal::{History, Stage},
@@ -60,7 +60,7 @@ impl Provider {
     }
 }
 
-struct Rules<'a> {
+struct Judge<'a> {
     sessions: &'a [&'a Session],
     history: &'a History,
     retry_delay: Millis,
@@ -76,7 +76,7 @@ pub fn triage<'a>(
     let sessions: Vec<&Session> = sessions.iter().map(Borrow::borrow).collect();
     let max_age = config.watch.max_age.min(config.max_age);
     let readiness = Readiness { now, max_age, verdicts: Vec::new() };
-    let rules = Rules { sessions: &sessions, history, retry_delay: config.watch.retry_delay, readiness };
+    let rules = Judge { sessions: &sessions, history, retry_delay: config.watch.retry_delay, readiness };
     let providers = rules.providers();
 
     let mut triage = Triage::default();
@@ -85,10 +85,10 @@ pub fn triage<'a>(
         if !session.is_revivable() || !is_unattended_work(session, &providers[&provider_of(session)]) {
             continue;
         }
-        match (rules.readiness.hold(session), rules.reason_to_leave(session)) {
+        match (rules.readiness.why_not(session), rules.reason_to_leave(session)) {
             (None, None) => wanted.push(session),
             (None, Some(why)) => triage.left.push((session, why)),
-            (Some(Hold::Survivor(survivor)), _) => triage.left.push((session, Left::Survivor(survivor))),
+            (Some(NotReady::Survivor(survivor)), _) => triage.left.push((session, Left::Survivor(survivor))),
             (Some(_), _) => {}
         }
     }
@@ -141,7 +141,7 @@ fn is_unattended_work(session: &Session, provider: &Provider) -> bool {
         }
 }
 
-impl<'a> Rules<'a> {
+impl<'a> Judge<'a> {
     /// A time ahead of the clock was written before the clock was set back, and measures nothing.
     fn past(&self, at: Option<Millis>) -> Option<Millis> {
         at.filter(|at| *at <= self.readiness.now + time::MINUTE)

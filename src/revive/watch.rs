@@ -98,7 +98,7 @@ impl Watch {
 
     async fn connect(&self) -> Result<(Client, Mux)> {
         let announce = || (self.tell)(News::Host(Notice::StartingHost));
-        let may_start = self.restart_host && !host::own::was_stopped(&self.home.setup);
+        let may_start = self.restart_host && !host::managed::was_stopped(&self.home.setup);
         let client = self.home.host(if may_start { IfDown::Start(&announce) } else { IfDown::Fail }).await?;
         let mux = Mux::connect(&client).await?;
         Ok((client, mux))
@@ -172,7 +172,8 @@ fn went_well(report: &Report) -> bool {
 }
 
 fn explain(session: &Session, why: &Left) -> String {
-    let (name, id) = (session.name(), session.short_id());
+    let name = session.name();
+    let id = session.short_id();
     match why {
         Left::KillsHost => say!("watch.gave-up", name = name, n = MOST_STRIKES, id = id),
         Left::KeptFailing => say!("watch.kept-failing", name = name, id = id),

@@ -30,7 +30,7 @@ pub use lookup::{find, find_by, is_part_of, short_id, subagents};
 pub use names::{Fit, NameIndex, Names};
 pub use order::{Column, Order};
 pub use query::Query;
-pub use ready::{Hold, Readiness};
+pub use ready::{NotReady, Readiness};
 pub use secrets::{MASK, mask, mask_command};
 use serde::{Deserialize, Serialize};
 pub use settings::{PlanMode, Sandbox, Settings};

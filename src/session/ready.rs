@@ -14,7 +14,7 @@ pub struct Readiness {
 
 /// Why a session is not ready.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Hold {
+pub enum NotReady {
     /// Nothing to revive, or not among the verdicts asked for.
     NotWanted,
     Stopped,
@@ -32,41 +32,41 @@ pub enum Hold {
 
 impl Readiness {
     pub fn takes(&self, session: &Session) -> bool {
-        session.is_revivable() && self.hold(session).is_none()
+        session.is_revivable() && self.why_not(session).is_none()
     }
 
-    pub fn hold(&self, session: &Session) -> Option<Hold> {
+    pub fn why_not(&self, session: &Session) -> Option<NotReady> {
         let verdict = session.verdict();
         let named = self.verdicts.contains(&verdict);
         let wanted = session.is_revivable() && (named || self.verdicts.is_empty());
         let age = self.now.saturating_sub(session.last_active_at.unwrap_or(0));
         if !wanted || !session.source.is_served_by_host() {
-            Some(Hold::NotWanted)
+            Some(NotReady::NotWanted)
         } else if session.kind == Kind::Subagent {
-            Some(Hold::Subagent)
+            Some(NotReady::Subagent)
         } else if !named && session.was_stopped_on_purpose() {
-            Some(Hold::Stopped)
+            Some(NotReady::Stopped)
         } else if !named && session.ending == Ending::Blocked {
-            Some(Hold::Blocked)
+            Some(NotReady::Blocked)
         } else if !named && verdict == Verdict::Completed && session.work.lost_children.is_empty() {
-            Some(Hold::LooseEndOnly)
+            Some(NotReady::LooseEndOnly)
         } else if session.handed_to.is_some() {
-            Some(Hold::HandedOver)
+            Some(NotReady::HandedOver)
         } else if let Some(fork) = &session.forked_to {
-            Some(Hold::Forked(fork.clone()))
+            Some(NotReady::Forked(fork.clone()))
         } else if session.workspace_deleted {
-            Some(Hold::WorkspaceDeleted)
+            Some(NotReady::WorkspaceDeleted)
         } else if age > self.max_age {
-            Some(Hold::TooOld(self.max_age))
+            Some(NotReady::TooOld(self.max_age))
         } else if let Some(survivor) = session.surviving_call() {
-            Some(Hold::Survivor(survivor.clone()))
+            Some(NotReady::Survivor(survivor.clone()))
         } else {
-            session.obstacle().map(Hold::Obstacle)
+            session.obstacle().map(NotReady::Obstacle)
         }
     }
 }
 
-impl std::fmt::Display for Hold {
+impl std::fmt::Display for NotReady {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str(&match self {
             Self::NotWanted => say!("hold.not-wanted"),

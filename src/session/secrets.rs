@@ -64,7 +64,8 @@ fn replace_secrets(text: &str, hide: impl Fn(&str) -> Cow<'_, str>) -> Cow<'_, s
             if is_harmless(found) {
                 return found[0].to_owned();
             }
-            let (keep, tail) = (part("keep"), part("tail"));
+            let keep = part("keep");
+            let tail = part("tail");
             format!("{keep}{}{tail}", hide(&found[0][keep.len()..found[0].len() - tail.len()]))
         });
         match masked {

@@ -33,7 +33,20 @@ impl Verdict {
     }
 
     pub fn is_revivable(self) -> bool {
-        self <= Self::Blocked
+        match self {
+            Self::KilledMidTurn
+            | Self::Interrupted
+            | Self::PendingUserMessage
+            | Self::UsageLimit
+            | Self::Unfinished
+            | Self::Error
+            | Self::MaxTokens
+            | Self::Aborted
+            | Self::Blocked => true,
+            Self::Paused | Self::Unreadable | Self::Running | Self::Other | Self::Completed | Self::Empty => {
+                false
+            }
+        }
     }
 
     /// The host died under it.

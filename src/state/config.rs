@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Deserializer, de};
 
-use super::{pause, theirs};
+use super::{pause, user_files};
 use crate::{
     Error, Result,
     session::{Millis, time},
@@ -141,18 +141,18 @@ impl Default for Plugin {
 impl Config {
     /// Changes the file and keeps its comments. A change that would not load is not saved.
     pub fn edit(path: &Path, change: impl FnOnce(&mut toml_edit::DocumentMut)) -> Result<()> {
-        let text = theirs::read(path)?.unwrap_or_default();
+        let text = user_files::read(path)?.unwrap_or_default();
         let mut document: toml_edit::DocumentMut = text.parse().map_err(|fault: toml_edit::TomlError| {
             fault_at(path, fault.span().map_or(0, |at| at.start), fault.message())
         })?;
         change(&mut document);
         let edited = document.to_string();
         toml::from_str::<Self>(&edited).map_err(|fault| error!(BadSetting, cause = fault.message()))?;
-        theirs::rewrite(path, edited.as_bytes())
+        user_files::rewrite(path, edited.as_bytes())
     }
 
     pub fn load(path: &Path) -> Result<Self> {
-        toml::from_str(&theirs::read(path)?.unwrap_or_default())
+        toml::from_str(&user_files::read(path)?.unwrap_or_default())
             .map_err(|fault| fault_at(path, fault.span().map_or(0, |at| at.start), fault.message()))
     }
 }

@@ -6,7 +6,7 @@ pub mod files;
 pub mod journal;
 pub mod pause;
 mod setup;
-pub mod theirs;
+pub mod user_files;
 
 pub use config::Config;
 pub use setup::{Dirs, Overrides, Setup};

@@ -85,14 +85,14 @@ pub enum CallState {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Call {
+pub struct PausedCall {
     pub name: String,
     /// The JSON text that the model wrote.
     pub arguments: String,
     pub state: CallState,
 }
 
-impl Call {
+impl PausedCall {
     pub fn summary(&self) -> ToolCall {
         ToolCall::new(&self.name, &self.arguments)
     }
@@ -111,7 +111,7 @@ pub struct Pause {
     /// The ids of the messages that waited in the inbox, which DSH empties when it shuts down.
     #[serde(default)]
     pub queued: Vec<String>,
-    pub tools: Vec<Call>,
+    pub tools: Vec<PausedCall>,
 }
 
 impl Pause {
@@ -153,7 +153,7 @@ impl Pause {
         }
         // DSH logs a call before it can be held, so after a crash it looks as if it might have run.
         let unknown = &mut session.work.unknown_tools;
-        for held in self.tools.iter().filter(|call| call.state == CallState::Held).map(Call::summary) {
+        for held in self.tools.iter().filter(|call| call.state == CallState::Held).map(PausedCall::summary) {
             if let Some(at) = unknown.iter().rposition(|call| *call == held) {
                 unknown.remove(at);
             }

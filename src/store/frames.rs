@@ -253,7 +253,8 @@ impl Pieces<'_> {
             }
             let mut source = InBuffer::around(&input[self.buffered.clone()]);
             let result = decoder.decompress_stream(&mut OutBuffer::around_pos(output, before), &mut source);
-            let (used, grew) = (source.pos(), output.len() > before);
+            let used = source.pos();
+            let grew = output.len() > before;
             self.consume(used);
             match result {
                 Ok(0) => return Ok(Step::Sealed),

@@ -1,12 +1,12 @@
 //! Reads sessions from disk. Looking never writes, except to our own cache.
 
-mod ahead;
 pub mod cache;
 pub mod codex;
 pub mod dsh;
 pub mod frames;
 pub mod json;
 mod packed;
+mod parallel;
 pub mod pass;
 mod sources;
 pub mod transcript;

@@ -115,7 +115,7 @@ impl<F: Fold> Pass<F> {
             None => (F::default(), sniff(&file, named)?, 0),
         };
         if encoding == Encoding::Zstd {
-            start = super::ahead::fold_frames(&file, start..stamp.size, &mut |rows| {
+            start = super::parallel::fold_frames(&file, start..stamp.size, &mut |rows| {
                 fold.rows(rows, encoding, true)
             })?;
         }

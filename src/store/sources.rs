@@ -40,7 +40,8 @@ pub fn scanner(source: Source, homes: &Homes, cache: Option<PathBuf>) -> Box<dyn
 }
 
 pub fn open_transcript(session: &Session) -> Result<Box<dyn Transcript>> {
-    let (path, unreadable) = (&session.path, Error::reading(&session.path));
+    let path = &session.path;
+    let unreadable = Error::reading(&session.path);
     Ok(match session.source {
         Source::Dsh => {
             let mut transcript = DshTranscript::open(path).map_err(unreadable)?;

@@ -51,7 +51,8 @@ impl Layout {
             }
         }
         if !has_live {
-            (layout.detail, layout.live) = (panes, Rect::default());
+            layout.detail = panes;
+            layout.live = Rect::default();
         }
         layout
     }

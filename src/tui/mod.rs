@@ -20,8 +20,8 @@ use tokio::{
 pub use self::terminal::Terminal;
 use self::{
     keymap::Keymap,
-    message::{Effect, Message},
-    model::App,
+    message::Message,
+    model::{App, Effect},
     theme::Theme,
     work::{Post, Worker},
 };
@@ -42,14 +42,14 @@ const ANIMATION: Duration = Duration::from_millis(100);
 const IDLE: Duration = Duration::from_secs(20);
 
 /// What flags say of the dashboard's looks.
-pub struct Look {
+pub struct Appearance {
     pub theme: Option<String>,
     pub language: Option<Language>,
 }
 
 /// `theme` is what a flag or a variable names.
 pub fn configured(setup: &Setup, theme: Option<&str>) -> Result<(Theme, Keymap)> {
-    let in_file = setup.config.theme.as_ref().filter(|_| theme.is_none());
+    let in_file = if theme.is_none() { setup.config.theme.as_ref() } else { None };
     let chosen =
         Theme::choose(theme.or(in_file.map(|it| it.get_ref().as_str())), &setup.dirs.config.join("themes"));
     let with_line = |why: Error| match in_file {
@@ -62,9 +62,9 @@ pub fn configured(setup: &Setup, theme: Option<&str>) -> Result<(Theme, Keymap)>
 }
 
 /// Gives what is left to say once the screen is restored.
-pub async fn run(setup: Setup, look: &Look) -> Result<Vec<String>> {
-    look.language.unwrap_or(setup.config.language).apply();
-    let (theme, keymap) = configured(&setup, look.theme.as_deref())?;
+pub async fn run(setup: Setup, appearance: &Appearance) -> Result<Vec<String>> {
+    appearance.language.unwrap_or(setup.config.language).apply();
+    let (theme, keymap) = configured(&setup, appearance.theme.as_deref())?;
     let signals = EndSignals::listen()?;
     let (post, inbox) = unbounded_channel();
     let post = Post(post);

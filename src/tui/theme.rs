@@ -33,7 +33,7 @@ roles!(text faint heading brand accent border focus cursor good warning bad busy
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Look {
+struct StyleInFile {
     fg: Option<String>,
     bg: Option<String>,
     bold: bool,
@@ -43,7 +43,7 @@ struct Look {
     reversed: bool,
 }
 
-impl Look {
+impl StyleInFile {
     fn style(&self) -> Result<Style, String> {
         let color = |name: &Option<String>| {
             name.as_ref()
@@ -88,7 +88,7 @@ impl Theme {
     }
 
     fn patched(mut self, text: &str) -> Result<Self, (usize, String)> {
-        let looks: BTreeMap<Spanned<String>, Look> = toml::from_str(text)
+        let looks: BTreeMap<Spanned<String>, StyleInFile> = toml::from_str(text)
             .map_err(|fault| (fault.span().map_or(0, |at| at.start), fault.message().to_owned()))?;
         for (name, look) in looks {
             let unknown = || say!("theme.bad-role", name = name.get_ref(), known = Self::ROLES);

@@ -4,6 +4,7 @@
 mod support;
 
 mod brief;
+mod codex_lab;
 mod histories;
 #[cfg(target_os = "linux")]
 mod opened_files;

@@ -2,15 +2,8 @@
 
 use std::path::PathBuf;
 
-use dsh_revive::{
-    lab::{
-        codex::{self, CodexLab, DIRECT_MODEL, SCRIPTING_MODEL, Step},
-        wait_until,
-    },
-    session::time,
-};
-
 use crate::{
+    codex_lab::{self, CodexLab, DIRECT_MODEL, SCRIPTING_MODEL, Step},
     project::git,
     support::{
         Home, Place,
@@ -18,6 +11,7 @@ use crate::{
         write,
     },
 };
+use dsh_revive::{lab::wait_until, session::time};
 
 struct Task {
     model: &'static str,
@@ -169,8 +163,8 @@ fn a_turn_is_running_until_codex_is_killed() {
 #[ignore = "needs Node"]
 fn the_homes_for_benchmarks_are_sound() {
     let home = Home::new();
-    codex::make_home(&home.user().join(".codex"), 12).unwrap();
-    let giant = codex::make_giant(&home.user().join(".codex"), 1 << 20).unwrap();
+    codex_lab::make_home(&home.user().join(".codex"), 12).unwrap();
+    let giant = codex_lab::make_giant(&home.user().join(".codex"), 1 << 20).unwrap();
     let sessions = list(&home);
     let count =
         |verdict: &str| sessions.iter().filter(|it| it["verdict"] == verdict && it["health"] == "ok").count();

@@ -6,19 +6,15 @@ use std::{
     process::{Child, ChildStdout, Stdio},
 };
 
-use dsh_revive::{
-    host,
-    lab::{
-        codex::{CodexLab, DIRECT_MODEL, Step},
-        wait_until,
+use crate::{
+    codex_lab::{CodexLab, DIRECT_MODEL, Step},
+    support::{
+        Home, Place,
+        rollout::{assert_has, brief, list, listed, section},
     },
 };
+use dsh_revive::{host, lab::wait_until};
 use serde_json::{Value, json};
-
-use crate::support::{
-    Home, Place,
-    rollout::{assert_has, brief, list, listed, section},
-};
 
 /// Dropping it kills Codex, as a crash would.
 struct Editor<'a> {
@@ -82,7 +78,7 @@ impl<'a> Editor<'a> {
 
 impl Drop for Editor<'_> {
     fn drop(&mut self) {
-        host::own::kill(self.codex.id());
+        host::managed::kill(self.codex.id());
         let _ = self.codex.wait();
     }
 }

@@ -1,5 +1,6 @@
 //! Messages in, frames out, with the clock held still.
 
+use crate::support::{Home, log::Log};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use dsh_revive::{
     home::{self, Change},
@@ -11,8 +12,8 @@ use dsh_revive::{
     },
     tui::{
         keymap::Keymap,
-        message::{Effect, HostState, Message, Side},
-        model::App,
+        message::Message,
+        model::{App, Effect, HostState, Side},
         theme::Theme,
         view,
     },
@@ -27,8 +28,6 @@ use ratatui::{
 };
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
-
-use crate::support::{Home, log::Log};
 
 const NOW: i64 = 1_798_880_000_000;
 

@@ -1,7 +1,7 @@
 //! What people come to do, by keyboard, against the real DSH.
 
 use dsh_revive::{
-    host::own,
+    host::managed,
     lab::{Lab, Reply},
     session::Verdict,
 };
@@ -38,7 +38,7 @@ fn six_killed_turns_stream_and_complete_after_a_r_y() {
     assert!(terminal.raw.lock().unwrap().contains(&7), "no bell");
     assert_eq!(terminal.press("q").shows("host stop").exit_code(), 0);
 
-    assert!(own::pid(&lab.setup).is_some());
+    assert!(managed::pid(&lab.setup).is_some());
     for (id, (_, model)) in ids.iter().zip(pairs) {
         let [first, second] = &lab.model.requests_of(id)[..] else { panic!("not exactly one more request") };
         assert_eq!((&second.tools, &*second.model), (&first.tools, model));

@@ -3,7 +3,7 @@
 use std::fs;
 
 use dsh_revive::{
-    host::own,
+    host::managed,
     lab::{Lab, Reply},
     session::Verdict,
 };
@@ -40,22 +40,22 @@ fn our_idle_host_is_stopped_and_started_for_a_log_that_breaks_it() {
         &cut.bytes(),
     );
     lab.run(&["host", "start"]).exits(0);
-    let broken = own::pid(&lab.setup).unwrap();
+    let broken = managed::pid(&lab.setup).unwrap();
     lab.run(&["doctor"]).exits(1).says("its session service is not").says("takes every other session down");
     lab.run(&["repair", &log.id()]).exits(2).says("stopped for the repair");
-    assert_eq!(own::pid(&lab.setup), Some(broken));
+    assert_eq!(managed::pid(&lab.setup), Some(broken));
 
     lab.run(&["repair", &log.id(), "--yes"]).exits(0).says("dsh-revive revive");
-    assert_ne!(own::pid(&lab.setup).unwrap(), broken);
+    assert_ne!(managed::pid(&lab.setup).unwrap(), broken);
     lab.model.script(&log.id(), vec![Reply::hang()]);
     lab.run(&["revive", &log.id()]).exits(0);
     assert_eq!(prompts_seen(&lab, &log.id()), ["Build mark-maple", "Continue"]);
 
     // Now it is at work, and is not stopped.
-    let working = own::pid(&lab.setup);
+    let working = managed::pid(&lab.setup);
     write(&CORPUS.plain.save(&lab).with_extension(""), b"");
     lab.run(&["repair", "--all", "--yes"]).exits(0).says("Restart DSH now");
-    assert_eq!(own::pid(&lab.setup), working);
+    assert_eq!(managed::pid(&lab.setup), working);
 }
 
 #[test]

@@ -56,7 +56,7 @@ impl Agent {
 
 impl Drop for Agent {
     fn drop(&mut self) {
-        dsh_revive::host::own::kill(self.process.id());
+        dsh_revive::host::managed::kill(self.process.id());
         let _ = self.process.wait();
     }
 }

@@ -83,7 +83,7 @@ fn a_dsh_that_does_not_listen_is_no_host() {
     let mut editor = command.args(["--profile", "acp"]).stdin(std::process::Stdio::piped()).spawn().unwrap();
     wait_until("its boot", || lab.dsh_home().join("profiles/acp/cordis.yml").exists().then_some(())).unwrap();
     let started = lab.run(&["host", "start", "--json"]);
-    dsh_revive::host::own::kill(editor.id());
+    dsh_revive::host::managed::kill(editor.id());
     editor.wait().unwrap();
     assert_eq!(started.exits(0).json()["started_by_us"], true);
 }

@@ -4,7 +4,7 @@
 use std::fs;
 
 use dsh_revive::{
-    host::own,
+    host::managed,
     lab::{Lab, LabHost, Reply, wait_until},
     platform,
     session::Verdict,
@@ -140,7 +140,7 @@ fn a_process_that_only_inherited_the_environment_is_no_survivor() {
     wait_until("the next DSH", || read("next.log").contains("dsh web:").then_some(())).unwrap();
     kill_only_dsh(host.pid);
     let of_restarter = lab.listed(&restarter)["survivors"].clone();
-    own::kill(read("next.pid").trim().parse().unwrap());
+    managed::kill(read("next.pid").trim().parse().unwrap());
     assert_eq!(of_restarter, json!([]));
 
     let pid = pid_of_survivor(&lab, &id);
@@ -159,7 +159,7 @@ fn host_stop_names_a_running_job_and_a_child_does_not_keep_a_dead_host_alive() {
     let launcher = format!("cd shop; ({helper}) & exec {} web \"$@\"", dsh.display());
     lab.configure(&format!("host_command = {}", json!(["sh", "-c", launcher, "sh"])));
     lab.run(&["host", "start"]).exits(0);
-    kill_only_dsh(own::pid(&lab.setup).unwrap());
+    kill_only_dsh(managed::pid(&lab.setup).unwrap());
     assert_eq!(lab.run(&["host", "status", "--json"]).json()["state"], "down");
 
     lab.run(&["host", "start"]).exits(0);

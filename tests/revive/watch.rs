@@ -1,7 +1,7 @@
 use std::sync::{Arc, Mutex};
 
 use dsh_revive::{
-    host::own,
+    host::managed,
     lab::{Lab, Reply, wait_until},
     session::{Verdict, time},
 };
@@ -33,7 +33,7 @@ fn watch_brings_the_host_back_and_revives_only_what_it_should() {
 
     lab.run(&["host", "stop"]).exits(0);
     watch.says("Waiting for a host");
-    assert_eq!(own::pid(&lab.setup), None);
+    assert_eq!(managed::pid(&lab.setup), None);
 }
 
 #[test]
@@ -49,10 +49,10 @@ fn a_session_that_kills_the_host_is_given_up_and_the_others_finish() {
             return Some(Reply::say(&"word ".repeat(40)).paced(50));
         }
         *counted.lock().unwrap() += 1;
-        let pid = own::pid(&setup).unwrap();
+        let pid = managed::pid(&setup).unwrap();
         std::thread::spawn(move || {
             std::thread::sleep(std::time::Duration::from_millis(300));
-            own::kill(pid);
+            managed::kill(pid);
         });
         Some(Reply::hang())
     });

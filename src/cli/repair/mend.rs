@@ -85,7 +85,8 @@ pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
         return Ok(Exit::Done);
     }
 
-    let (progress, leave) = (Arc::new(Progress::default()), CancellationToken::new());
+    let progress = Arc::new(Progress::default());
+    let leave = CancellationToken::new();
     cancel_on_signal(leave.clone())?;
     let cancelled = progress.clone();
     tokio::spawn(async move {

@@ -34,7 +34,8 @@ pub fn run(setup: &Setup, args: &Args, json: bool) -> Result<Exit> {
     }
     let mut failed = false;
     for plan in plans {
-        let (id, short) = (plan.id.clone(), short_id(&plan.id, Source::Dsh));
+        let id = plan.id.clone();
+        let short = short_id(&plan.id, Source::Dsh);
         let result = plan.run(setup).map(|kept| kept.to_string_lossy().into_owned());
         failed |= result.is_err();
         match (result, json) {

@@ -119,7 +119,8 @@ pub fn projects(home: &Home) -> Value {
 }
 
 pub fn sessions(home: &Home, search: &Search) -> Result<Value> {
-    let (mut sessions, query) = (all(home), Query::parse(&search.query)?);
+    let mut sessions = all(home);
+    let query = Query::parse(&search.query)?;
     sessions.retain(|session| search.project.as_ref().is_none_or(|project| project == directory(session)));
     let found = home::matching(&sessions, &query, &home.setup.readiness());
     Ok(json!({
@@ -139,7 +140,8 @@ fn describe(home: &Home, session: &Session) -> Value {
 }
 
 pub fn preview(home: &Home, id: &str) -> Result<Value> {
-    let (session, progress) = (find(home, id)?, Progress::default());
+    let session = find(home, id)?;
+    let progress = Progress::default();
     let goal = handover::goal(&session, &progress)?;
     let end = store::open_transcript(&session)?.page_before(Place::END, &progress);
     let mut end = end.map_err(Error::reading(&session.path))?.entries;
@@ -173,7 +175,8 @@ pub fn carry_on(home: &Home, id: &str) -> Result<Value> {
         }
         Err(why) => say!("inside.codex-unwritten", why = why),
     };
-    let (name, path) = (text::brief(&session.name(), 80), text::line(directory(&session)));
+    let name = text::brief(&session.name(), 80);
+    let path = text::line(directory(&session));
     let mut instruction =
         say!("inside.codex-continue", id = text::line(&session.id), path = path, name = name);
     if written.is_ok() {

@@ -11,7 +11,7 @@ use crate::{
     Result,
     home::Home,
     revive::{Batch, Choice, Planner, Request, Rules, watch::Watch},
-    session::{self, Hold, Kind, Millis, Session, Source, Verdict, text, time},
+    session::{self, Kind, Millis, NotReady, Session, Source, Verdict, text, time},
 };
 
 /// Lines in a list. A reply is logged in the session, and a tool's goes to the model.
@@ -72,14 +72,15 @@ fn listing(heading: String, lines: impl ExactSizeIterator<Item = String>) -> Str
 }
 
 pub fn revivable(home: &Home, except: Option<&str>) -> String {
-    let (sessions, readiness) = (others(home, except), home.setup.readiness());
+    let sessions = others(home, except);
+    let readiness = home.setup.readiness();
     let (ready, held): (Vec<_>, Vec<_>) =
         sessions.iter().filter(|it| it.is_revivable()).partition(|it| readiness.takes(it));
     let heading =
         if ready.is_empty() { say!("inside.none-ready") } else { count!("inside.ready", ready.len()) };
     let mut text = listing(heading, ready.iter().map(|it| line(it, readiness.now, it.cause())));
     if !held.is_empty() {
-        let why = |it: &Session| readiness.hold(it).as_ref().map(Hold::to_string);
+        let why = |it: &Session| readiness.why_not(it).as_ref().map(NotReady::to_string);
         let lines = held.iter().map(|it| line(it, readiness.now, why(it)));
         text = format!("{text}\n\n{}", listing(count!("plan.left-out", held.len()), lines));
     }
@@ -87,7 +88,8 @@ pub fn revivable(home: &Home, except: Option<&str>) -> String {
 }
 
 pub fn recent(home: &Home, current: &str) -> String {
-    let (mut sessions, now) = (others(home, None), time::now());
+    let mut sessions = others(home, None);
+    let now = time::now();
     sessions.retain(|it| !it.archived && (it.verdict() != Verdict::Empty || it.id == current));
     let remark = |it: &Session| if it.id == current { Some(say!("inside.this-session")) } else { it.cause() };
     listing(say!("inside.recent"), sessions.iter().map(|it| line(it, now, remark(it))))
@@ -147,7 +149,8 @@ pub async fn revive_at_startup(home: &Home) -> Result<()> {
         return Ok(());
     }
     tokio::time::sleep(time::duration(home.setup.config.startup_delay)).await;
-    let (tell, sink) = (Arc::new(drop), Arc::new(drop));
+    let tell = Arc::new(drop);
+    let sink = Arc::new(drop);
     Watch { home: home.clone(), restart_host: false, tell, sink, leave: CancellationToken::new() }
         .run_once()
         .await

@@ -16,7 +16,7 @@ pub use step::{Delivery, Step, can_message, check_open};
 use crate::{
     Code, Error,
     repair::{Diagnosis, Remedy},
-    session::{Hold, Session, text},
+    session::{NotReady, Session, text},
 };
 
 /// What will be sent to which sessions. Only the [`Planner`] makes one.
@@ -24,7 +24,7 @@ use crate::{
 pub struct Plan {
     pub items: Vec<Item>,
     /// Revivable sessions that a bulk choice did not take.
-    pub left_out: Vec<(Session, Hold)>,
+    pub left_out: Vec<(Session, NotReady)>,
     pub forecast: Forecast,
 }
 

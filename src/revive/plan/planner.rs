@@ -11,7 +11,7 @@ use crate::{
     Code, Result,
     home::Home,
     host::Found,
-    session::{self, Hold, Kind, Readiness, Session, Verdict},
+    session::{self, Kind, NotReady, Readiness, Session, Verdict},
 };
 
 /// What a face or a job wants done.
@@ -99,7 +99,7 @@ impl Plan {
         for item in std::mem::take(&mut self.items) {
             match item.step {
                 Err(why) if !why.is(Code::ProviderUnavailable) => {
-                    self.left_out.push((item.session, Hold::Obstacle(why)));
+                    self.left_out.push((item.session, NotReady::Obstacle(why)));
                 }
                 _ => self.items.push(item),
             }
@@ -116,13 +116,13 @@ fn ready<S: Borrow<Session>>(all: &[S], readiness: &Readiness, except: &[&str], 
     let mut taken = Vec::new();
     let mut left_out = Vec::new();
     for session in revivable {
-        match readiness.hold(session) {
+        match readiness.why_not(session) {
             None => taken.push(session),
-            Some(Hold::Obstacle(_)) if step::check_open(session, choice).is_ok() => taken.push(session),
+            Some(NotReady::Obstacle(_)) if step::check_open(session, choice).is_ok() => taken.push(session),
             // Going on beside a survivor is for a session that is named.
-            Some(Hold::Survivor(_)) if choice.stop_survivors => taken.push(session),
-            Some(Hold::NotWanted | Hold::Subagent) => {}
-            Some(hold) => left_out.push((session.clone(), hold)),
+            Some(NotReady::Survivor(_)) if choice.stop_survivors => taken.push(session),
+            Some(NotReady::NotWanted | NotReady::Subagent) => {}
+            Some(why_not) => left_out.push((session.clone(), why_not)),
         }
     }
     taken.retain(|session| !except.contains(&&*session.id));

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use tokio::{sync::mpsc::unbounded_channel, task::JoinSet, time::interval};
 
-use self::pacer::{Gate, Load, Pacer};
+use self::pacer::{Clearance, Load, Pacer};
 use super::{
     attempt::{Attempt, Loss, Ran, Shared, Tracker},
     batch::{Batch, OnHostLoss, TICK},
@@ -241,15 +241,15 @@ impl<'a> Run<'a> {
                 short_of_memory: *short_of_memory,
             });
             match self
-                .parent_gate(row)
-                .unwrap_or_else(|| self.pacer.gate(self.rows[row].provider(), now, Instant::now()))
+                .parent_clearance(row)
+                .unwrap_or_else(|| self.pacer.clearance(self.rows[row].provider(), now, Instant::now()))
             {
-                Gate::Go => {
+                Clearance::Go => {
                     self.start(row, shared);
                     load = None;
                 }
-                Gate::Wait(why) => wait = wait.or(why),
-                Gate::Closed(why) => self.finish(row, Outcome::Unsent(why)),
+                Clearance::Wait(why) => wait = wait.or(why),
+                Clearance::Closed(why) => self.finish(row, Outcome::Unsent(why)),
             }
         }
         if let Some(why) = wait
@@ -261,12 +261,12 @@ impl<'a> Run<'a> {
     }
 
     /// A sub-agent that finished first would start a turn in its parent, ahead of the parent's prompt.
-    fn parent_gate(&self, row: usize) -> Option<Gate> {
+    fn parent_clearance(&self, row: usize) -> Option<Clearance> {
         let parent = self.rows[row].item.through()?;
         match &self.rows.iter().find(|row| row.item.session.id == parent)?.state {
             State::Answering => None,
-            State::Done(outcome) => outcome.is_failure().then(|| Gate::Closed(error!(ParentFailed))),
-            _ => Some(Gate::Wait(None)),
+            State::Done(outcome) => outcome.is_failure().then(|| Clearance::Closed(error!(ParentFailed))),
+            _ => Some(Clearance::Wait(None)),
         }
     }
 

@@ -15,7 +15,7 @@ const FIRST_SPACING: Duration = Duration::from_secs(2);
 const LONGEST_SPACING: Duration = Duration::from_secs(30);
 
 #[derive(Debug, PartialEq)]
-pub enum Gate {
+pub enum Clearance {
     Go,
     /// `None` is the ordinary wait for a restore to finish.
     Wait(Option<Wait>),
@@ -63,22 +63,22 @@ impl Pacer {
         Self { will_retry, ..Self::default() }
     }
 
-    pub fn gate(&self, provider: &str, load: Load, now: Instant) -> Gate {
+    pub fn clearance(&self, provider: &str, load: Load, now: Instant) -> Clearance {
         let provider = self.providers.get(provider);
         if let Some(why) = self.halted.as_ref().or(provider.and_then(|it| it.closed.as_ref())) {
-            Gate::Closed(why.clone())
+            Clearance::Closed(why.clone())
         } else if self.not_before.is_some_and(|at| now < at) {
-            Gate::Wait(Some(Wait::RateLimit))
+            Clearance::Wait(Some(Wait::RateLimit))
         } else if provider.is_some_and(|it| !it.proven && it.unanswered > 0) {
-            Gate::Wait(Some(Wait::FirstAnswer))
+            Clearance::Wait(Some(Wait::FirstAnswer))
         } else if load.at_max_running {
-            Gate::Wait(Some(Wait::Slot))
+            Clearance::Wait(Some(Wait::Slot))
         } else if load.short_of_memory {
-            Gate::Wait(Some(Wait::Memory))
+            Clearance::Wait(Some(Wait::Memory))
         } else if load.restoring >= MOST_RESTORING {
-            Gate::Wait(None)
+            Clearance::Wait(None)
         } else {
-            Gate::Go
+            Clearance::Go
         }
     }
 
@@ -150,22 +150,24 @@ mod tests {
 
     #[test]
     fn each_provider_waits_for_its_own_first_answer() {
-        let (mut pacer, now) = (Pacer::default(), Instant::now());
+        let mut pacer = Pacer::default();
+        let now = Instant::now();
         pacer.started("a", now);
-        assert_eq!(pacer.gate("a", Load::default(), now), Gate::Wait(Some(Wait::FirstAnswer)));
-        assert_eq!(pacer.gate("b", Load::default(), now), Gate::Go);
+        assert_eq!(pacer.clearance("a", Load::default(), now), Clearance::Wait(Some(Wait::FirstAnswer)));
+        assert_eq!(pacer.clearance("b", Load::default(), now), Clearance::Go);
         pacer.answered("a");
         pacer.started("a", now);
-        assert_eq!(pacer.gate("a", Load::default(), now), Gate::Go);
+        assert_eq!(pacer.clearance("a", Load::default(), now), Clearance::Go);
     }
 
     #[test]
     fn an_empty_balance_closes_only_its_provider() {
-        let (mut pacer, now) = (Pacer::default(), Instant::now());
+        let mut pacer = Pacer::default();
+        let now = Instant::now();
         pacer.started("a", now);
         assert!(pacer.finished("a", false, Some(&failed("QUOTA"))).is_some());
-        assert!(matches!(pacer.gate("a", Load::default(), now), Gate::Closed(_)));
-        assert_eq!(pacer.gate("b", Load::default(), now), Gate::Go);
+        assert!(matches!(pacer.clearance("a", Load::default(), now), Clearance::Closed(_)));
+        assert_eq!(pacer.clearance("b", Load::default(), now), Clearance::Go);
     }
 
     #[test]
@@ -178,15 +180,16 @@ mod tests {
 
     #[test]
     fn a_rate_limit_spaces_out_every_provider_until_answers_come() {
-        let (mut pacer, now) = (Pacer::default(), Instant::now());
+        let mut pacer = Pacer::default();
+        let now = Instant::now();
         pacer.rate_limited(now);
-        assert_eq!(pacer.gate("b", Load::default(), now), Gate::Wait(Some(Wait::RateLimit)));
+        assert_eq!(pacer.clearance("b", Load::default(), now), Clearance::Wait(Some(Wait::RateLimit)));
         let later = now + FIRST_SPACING;
-        assert_eq!(pacer.gate("b", Load::default(), later), Gate::Go);
+        assert_eq!(pacer.clearance("b", Load::default(), later), Clearance::Go);
         pacer.started("b", later);
-        assert_eq!(pacer.gate("c", Load::default(), later), Gate::Wait(Some(Wait::RateLimit)));
+        assert_eq!(pacer.clearance("c", Load::default(), later), Clearance::Wait(Some(Wait::RateLimit)));
         (0..10).for_each(|_| pacer.answered("b"));
         pacer.started("b", later);
-        assert_eq!(pacer.gate("c", Load::default(), later), Gate::Go);
+        assert_eq!(pacer.clearance("c", Load::default(), later), Clearance::Go);
     }
 }

@@ -43,8 +43,10 @@ impl Said<'_> {
         let request =
             REQUEST_MARKS.iter().find_map(|mark| text.rsplit_once(mark)).map(|parts| parts.1.trim());
         // Comments on a diff stand in front too, but they are the user's own words.
-        let request = request.filter(|_| !text.trim_start().starts_with("# Diff comments:"));
-        request.map(str::to_owned).or_else(|| replies(&text)).unwrap_or(text)
+        match request {
+            Some(request) if !text.trim_start().starts_with("# Diff comments:") => request.to_owned(),
+            _ => replies(&text).unwrap_or(text),
+        }
     }
 }
 
@@ -76,7 +78,7 @@ pub struct Reasoning<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Call<'a> {
+pub struct CallPayload<'a> {
     #[serde(borrow)]
     pub call_id: Text<'a>,
     pub name: Text<'a>,

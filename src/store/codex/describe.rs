@@ -37,7 +37,8 @@ pub fn describe<'a>(
         Ok(pass) => pass,
         Err(cause) => return Session { damage: Some(Damage::Inaccessible(cause.to_string())), ..found },
     };
-    let (own, modified_at) = (&pass.fold, pass.stamp.modified_at());
+    let own = &pass.fold;
+    let modified_at = pass.stamp.modified_at();
     let header = own.header.clone().unwrap_or_default();
     let Chain { mut links, is_whole } = Chain::behind(&rollout.id, header.base, |id| {
         fold_of(id).map(|fold| (fold, fold.header.as_ref().and_then(|header| header.base.clone())))
@@ -46,9 +47,11 @@ pub fn describe<'a>(
     let folds = || links.iter().map(|link| link.0);
     let prompts = |(fold, end): &(&RolloutFold, u64)| fold.turns.history.prompts_below(*end);
 
-    let created_at = match header.created_at.and_then(time::timestamp).filter(|_| header.time_is_local) {
-        Some(clock) => reset::instant(TimeZone::UTC.to_datetime(clock), &TimeZone::system()),
-        None => header.created_at,
+    let created_at = match header.created_at.and_then(time::timestamp) {
+        Some(clock) if header.time_is_local => {
+            reset::instant(TimeZone::UTC.to_datetime(clock), &TimeZone::system())
+        }
+        _ => header.created_at,
     };
     let last_active_at = own.last_active_at.or(Some(modified_at));
     let first_prompt =
@@ -56,8 +59,8 @@ pub fn describe<'a>(
     // Opening a session neither ends its killed turn nor takes it up again.
     let is_working = own.turns.is_open() && holder.is_some_and(|holder| holder.since <= last_active_at);
     // A sub-agent's history is its parent's business.
-    let earlier = links[1..].iter().filter(|_| header.kind != Kind::Subagent);
-    let endings = earlier.map(|link| (link.0, link.0.turns.history.ending_below(link.1).clone()));
+    let earlier = if header.kind == Kind::Subagent { &[] } else { &links[1..] };
+    let endings = earlier.iter().map(|link| (link.0, link.0.turns.history.ending_below(link.1).clone()));
     let mut endings = std::iter::once((own, own.turns.ending(is_working))).chain(endings);
     let ending = match endings.find(|(_, ending)| *ending != Ending::None) {
         Some((fold, Ending::UsageLimit { resets_at: None })) => {
@@ -72,7 +75,7 @@ pub fn describe<'a>(
     };
     let usage = links.iter().find_map(|(fold, end)| fold.usage_below(*end));
     let mut same_thread = folds().filter_map(|fold| fold.header.as_ref()).filter(|it| it.id == header.id);
-    let origin = same_thread.next_back().filter(|_| !header.time_is_local);
+    let origin = if header.time_is_local { None } else { same_thread.next_back() };
     Session {
         kind: origin.map_or(header.kind, |origin| origin.kind),
         parent: origin.and_then(|origin| origin.parent.clone()),
@@ -97,7 +100,7 @@ pub fn describe<'a>(
         writes_chinese: folds().find_map(|fold| fold.writes_chinese).unwrap_or(false),
         ending,
         work: Work {
-            unknown_tools: own.turns.open_calls().filter(|_| !is_working).cloned().collect(),
+            unknown_tools: if is_working { Vec::new() } else { own.turns.open_calls().cloned().collect() },
             moved_on_at: own.last_prompt_at,
             ..Work::default()
         },

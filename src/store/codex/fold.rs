@@ -64,7 +64,9 @@ impl Fold for RolloutFold {
     }
 
     fn damage(&mut self, damage: Damage) {
-        self.damage = self.damage.take().filter(|_| !damage.hides_everything()).or(Some(damage));
+        if self.damage.is_none() || damage.hides_everything() {
+            self.damage = Some(damage);
+        }
     }
 
     fn settle(&mut self) {
@@ -84,7 +86,7 @@ impl Fold for RolloutFold {
 impl RolloutFold {
     /// Only the last count is kept, so a history that leaves the file before it has none.
     pub fn usage_below(&self, cut: u64) -> Option<Usage> {
-        self.usage.filter(|_| self.usage_at < cut)
+        if self.usage_at < cut { self.usage } else { None }
     }
 
     /// `None` if the row's body is not what its type promises.

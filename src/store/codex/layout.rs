@@ -68,7 +68,8 @@ impl Rollout {
 }
 
 pub fn discover(home: &Path) -> (Vec<Rollout>, Vec<Problem>) {
-    let (mut rollouts, mut problems) = (Vec::new(), Vec::new());
+    let mut rollouts = Vec::new();
+    let mut problems = Vec::new();
     let mut folders: Vec<_> = FOLDERS.iter().map(|name| (home.join(name), 4)).collect();
     while let Some((folder, depth)) = folders.pop() {
         for entry in WalkDir::new(&folder).min_depth(1).max_depth(depth) {
@@ -102,7 +103,9 @@ impl<T> Chain<T> {
         mut base: Option<Base>,
         mut open: impl FnMut(&str) -> Option<(T, Option<Base>)>,
     ) -> Self {
-        let (mut links, mut seen, mut end) = (Vec::new(), HashSet::new(), u64::MAX);
+        let mut links = Vec::new();
+        let mut seen = HashSet::new();
+        let mut end = u64::MAX;
         while let Some(next) = base {
             let is_new =
                 next.rollout != id && links.len() + 1 < LONGEST_CHAIN && !seen.contains(&next.rollout);

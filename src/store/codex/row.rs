@@ -118,8 +118,10 @@ impl<'a> Row<'a> {
             None if shell.r#type.is_empty() && shell.id.is_some() => (Type::Meta, None, line),
             None => (Type::named(b"response_item", shell.r#type.as_bytes()), None, line),
             Some(payload) => {
-                let item = payload.0.item.filter(|_| &*payload.0.r#type == "item_completed");
-                let (inner, body) = item.map_or(payload, open);
+                let (inner, body) = match payload.0.item {
+                    Some(item) if &*payload.0.r#type == "item_completed" => open(item),
+                    _ => payload,
+                };
                 let timestamp = shell.timestamp.unwrap_or_default().as_bytes();
                 (Type::named(shell.r#type.as_bytes(), inner.r#type.as_bytes()), Some(timestamp), body)
             }

@@ -13,7 +13,9 @@ const MOST_CALLS: usize = 64;
 pub fn calls(source: &str) -> Vec<(&str, Value)> {
     let mut script = Script { rest: source, constants: HashMap::new(), copies_left: MOST_CALLS };
     let mut calls = Vec::new();
-    while let Some(next) = script.peek().filter(|_| calls.len() < MOST_CALLS) {
+    while let Some(next) = script.peek()
+        && calls.len() < MOST_CALLS
+    {
         match script.word() {
             "tools" if script.take(".") => {
                 let name = script.word();
@@ -86,7 +88,10 @@ impl<'a> Script<'a> {
             }
         };
         // What an operator or a method makes of it cannot be known.
-        value.filter(|_| !matches!(self.peek(), Some('+' | '.' | '?'))).unwrap_or_default()
+        match value {
+            Some(value) if !matches!(self.peek(), Some('+' | '.' | '?')) => value,
+            _ => Value::Null,
+        }
     }
 
     fn constant(&mut self, name: &str, depth: usize) -> Option<Value> {
@@ -126,7 +131,8 @@ impl<'a> Script<'a> {
     /// `None` for a template with something filled in.
     fn string(&mut self, quote: char) -> Option<String> {
         let mut chars = self.rest[1..].chars();
-        let (mut text, mut literal) = (String::new(), true);
+        let mut text = String::new();
+        let mut literal = true;
         while let Some(c) = chars.next().filter(|c| *c != quote) {
             literal &= !(quote == '`' && c == '$' && chars.as_str().starts_with('{'));
             match if c == '\\' { chars.next() } else { None } {
@@ -147,7 +153,7 @@ impl<'a> Script<'a> {
 fn unicode_escape(chars: &mut std::str::Chars<'_>) -> char {
     let rest = chars.as_str();
     let unit = |at: usize| u16::from_str_radix(rest.get(at..at + 4)?, 16).ok();
-    let second = unit(6).filter(|_| rest.get(4..6) == Some("\\u"));
+    let second = if rest.get(4..6) == Some("\\u") { unit(6) } else { None };
     match char::decode_utf16(unit(0).into_iter().flat_map(|first| [Some(first), second]).flatten()).next() {
         Some(Ok(c)) => {
             *chars = rest[6 * c.len_utf16() - 2..].chars();

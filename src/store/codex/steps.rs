@@ -24,7 +24,7 @@ pub enum Step {
     },
 }
 
-impl data::Call<'_> {
+impl data::CallPayload<'_> {
     pub fn is_script(&self) -> bool {
         &*self.name == "exec" && self.input.is_some()
     }
@@ -55,9 +55,9 @@ impl Step {
             "exec_command" | "shell" | "shell_command" | "container.exec" => {
                 let command = command_line(arguments.get("cmd").unwrap_or(&arguments["command"]))?;
                 let patches = command.starts_with("apply_patch") || command.contains("&& apply_patch");
-                match command.find("*** Begin Patch").filter(|_| patches) {
-                    Some(at) => Self::patch(&command[at..]),
-                    None => Self::Command {
+                match command.find("*** Begin Patch") {
+                    Some(at) if patches => Self::patch(&command[at..]),
+                    _ => Self::Command {
                         line: command,
                         workdir: arguments["workdir"].as_str().map(str::to_owned),
                     },

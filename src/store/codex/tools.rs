@@ -56,7 +56,7 @@ impl What {
 }
 
 impl Tools {
-    pub fn called(&mut self, call: &data::Call<'_>) -> Vec<Entry> {
+    pub fn called(&mut self, call: &data::CallPayload<'_>) -> Vec<Entry> {
         let mut entries = Vec::new();
         for (index, step) in call.steps().into_iter().enumerate() {
             if matches!(&step, Step::Poll(handle) if self.redirect(handle, call)) {
@@ -82,7 +82,7 @@ impl Tools {
     }
 
     /// A poll is no step of its own: its output belongs to the steps that it waits for.
-    fn redirect(&mut self, handle: &str, poll: &data::Call<'_>) -> bool {
+    fn redirect(&mut self, handle: &str, poll: &data::CallPayload<'_>) -> bool {
         let waited_for = self.recent.iter_mut().filter(|asked| asked.handle.as_deref() == Some(handle));
         waited_for.map(|asked| asked.call = poll.call_id.to_string()).count() > 0
     }

@@ -71,8 +71,10 @@ impl Part {
         reached: &dyn Fn(u64) -> io::Result<()>,
         visit: &mut dyn FnMut(Place, &Row<'_>) -> ControlFlow<()>,
     ) -> io::Result<ControlFlow<()>> {
-        let (file, first) = (platform::open_regular(&self.rollout.path)?.0, self.offsets.start);
-        let (encoding, size) = (self.rollout.encoding, self.offsets.end - first);
+        let file = platform::open_regular(&self.rollout.path)?.0;
+        let first = self.offsets.start;
+        let encoding = self.rollout.encoding;
+        let size = self.offsets.end - first;
         let skipped = if self.is_packed() { 0 } else { from.saturating_sub(first) };
         let start = reader.next_start(&file, encoding, skipped..size)?.unwrap_or(size);
         let mut pieces = reader.read(&file, encoding, start..size);
@@ -112,8 +114,10 @@ impl CodexTranscript {
         let mut reader = Reader::default();
         let rollout = Rollout::at(path.to_owned()).ok_or(io::ErrorKind::InvalidFilename)?;
         let newest = Part::open(rollout, &mut reader)?;
-        let home = newest.rollout.home().filter(|_| newest.header.base.is_some());
-        let mut others = home.map(|home| layout::discover(home).0).unwrap_or_default();
+        let mut others = match newest.rollout.home() {
+            Some(home) if newest.header.base.is_some() => layout::discover(home).0,
+            _ => Vec::new(),
+        };
         others.sort_by(|a, b| a.precedence().cmp(&b.precedence()));
         let mut others: HashMap<_, _> = others.into_iter().map(|it| (it.id.clone(), it)).collect();
         let chain = Chain::behind(&newest.rollout.id, newest.header.base.clone(), |id| {
@@ -159,7 +163,8 @@ impl CodexTranscript {
         if let Some((_, undone)) = self.undone.as_ref().filter(|known| known.0 <= from) {
             return Ok(undone.clone());
         }
-        let (mut messages, mut undone) = (Vec::new(), Vec::<Range<Place>>::new());
+        let mut messages = Vec::new();
+        let mut undone = Vec::<Range<Place>>::new();
         self.each_row(from, |part| !part.header.paginated, progress, &mut |place, row| {
             if matches!(row.r#type, Type::Prompt | Type::AgentReport) {
                 messages.push(place);
@@ -194,7 +199,12 @@ impl Transcript for CodexTranscript {
             if next_undone.is_some_and(|range| range.contains(&place)) {
                 return ControlFlow::Continue(());
             }
-            entries.of(row).into_iter().filter(|_| place >= from).try_for_each(|entry| visit(place, entry))
+            // Earlier rows are read too, since a later entry may depend on them.
+            let found = entries.of(row);
+            if place < from {
+                return ControlFlow::Continue(());
+            }
+            found.into_iter().try_for_each(|entry| visit(place, entry))
         })
     }
 

@@ -110,7 +110,8 @@ impl Turns {
     pub fn worked(&mut self, answered: bool) {
         let Some(turn) = &mut self.open else { return };
         if !turn.worked {
-            (turn.worked, turn.began) = (true, self.position);
+            turn.worked = true;
+            turn.began = self.position;
             self.count += 1;
         }
         turn.answered = answered;
@@ -194,12 +195,13 @@ impl Turns {
 
     pub fn undo(&mut self, count: usize) {
         self.history.undo(count);
-        (self.open, self.overtaken) = (None, None);
+        self.open = None;
+        self.overtaken = None;
     }
 
     pub fn settle(&mut self) {
         for call in self.open.iter_mut().flat_map(|turn| &mut turn.calls) {
-            if let Some(read) = json::leading::<data::Call>(&std::mem::take(&mut call.unread)) {
+            if let Some(read) = json::leading::<data::CallPayload>(&std::mem::take(&mut call.unread)) {
                 call.steps = read.steps().iter().map(Step::summary).collect();
             }
         }

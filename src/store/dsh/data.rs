@@ -216,7 +216,8 @@ pub struct RawFailure<'a> {
 
 impl From<RawFailure<'_>> for Failure {
     fn from(raw: RawFailure<'_>) -> Self {
-        let (mut status, mut message) = (raw.status, &*raw.message);
+        let mut status = raw.status;
+        let mut message = &*raw.message;
         // Through pi-ai, the status is only the first word of the message.
         if status.is_none()
             && let Some((number @ 400..600, rest)) = json::leading_number(message.as_bytes())

@@ -294,7 +294,8 @@ impl LogFold {
 
     /// Fills in what the log says. `found` brings the path, the directory's id and the holder.
     pub fn describe(&self, found: Session) -> Session {
-        let (own, live) = (&self.own, found.is_live());
+        let own = &self.own;
+        let live = found.is_live();
         let header =
             self.header.clone().unwrap_or_else(|| Header { id: found.id.clone(), ..Header::default() });
         let selection = self.picked.as_ref().or(self.requested.as_ref());

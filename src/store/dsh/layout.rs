@@ -127,7 +127,8 @@ pub fn project_name(cwd: Option<&str>) -> String {
 /// The highest generation in a session's directory; `None` if it holds no log.
 pub fn log_in(directory: &Path) -> io::Result<Option<LogFile>> {
     let mut best: Option<((Format, bool), Encoding, fs::DirEntry)> = None;
-    let (mut has_twin, mut lock_inode) = (false, None);
+    let mut has_twin = false;
+    let mut lock_inode = None;
     for entry in fs::read_dir(directory)? {
         let entry = entry?;
         let name = entry.file_name();

@@ -20,9 +20,9 @@ macro_rules! finders {
 }
 
 finders! {
-    APPENDS = br#""surfaceOp":"append""#;
+
     CALL_ID = br#""callId":""#;
-    GAPS = br#""dt":["#;
+
     USAGE = br#""usage":"#;
     CONFIG = br#"{"header":{"config":"#;
     CODE = br#""code":""#;
@@ -62,13 +62,6 @@ pub fn requested_model(row: &Row<'_>) -> Option<data::Selection> {
         selection.reasoning_effort = None;
     }
     Some(selection)
-}
-
-/// How many numbers a packed row's `dt` holds: one for each chunk after the first.
-pub fn gaps_between_chunks(row: &Row<'_>) -> Option<usize> {
-    let rest = value_after(&GAPS, row.data)?;
-    let numbers = rest[..memchr::memchr(b']', rest)?].trim_ascii();
-    Some(memchr::memchr_iter(b',', numbers).count() + usize::from(!numbers.is_empty()))
 }
 
 /// Whether a result only stands in for a call that a crash or a stop cut off.

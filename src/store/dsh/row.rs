@@ -1,5 +1,8 @@
 //! The one reader of DSH's rows, for logs and for the host's live events alike.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
@@ -7,6 +10,9 @@ use crate::{
     session::{Format, Millis},
     store::json::{self, Text},
 };
+
+static APPENDS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br#""surfaceOp":"append""#));
+static GAPS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br#""dt":["#));
 
 /// The first row of a log.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, serde::Serialize)]
@@ -157,8 +163,18 @@ impl<'a> Row<'a> {
         Self::parse_as_dsh_writes(line).or_else(|| Self::parse_any_order(line))
     }
 
+    /// How many numbers a packed row's `dt` holds, unparsed: one for each chunk after the first.
+    fn gaps_between_chunks(&self) -> Option<usize> {
+        let rest = &self.data[GAPS.find(self.data)? + GAPS.needle().len()..];
+        let numbers = rest[..memchr::memchr(b']', rest)?].trim_ascii();
+        Some(memchr::memchr_iter(b',', numbers).count() + usize::from(!numbers.is_empty()))
+    }
+
     fn parse_as_dsh_writes(line: &'a [u8]) -> Option<Self> {
-        let rest = line.strip_prefix(br#"{"type":""#).filter(|_| line.ends_with(b"}"))?;
+        if !line.ends_with(b"}") {
+            return None;
+        }
+        let rest = line.strip_prefix(br#"{"type":""#)?;
         let (name, rest) = rest.split_at(memchr::memchr(b'"', rest)?);
         let number_after = |rest: &'a [u8], key: &[u8]| {
             let rest = rest.strip_prefix(key)?;
@@ -181,7 +197,8 @@ impl<'a> Row<'a> {
             data: &'a RawValue,
         }
         let Envelope { r#type, seq, time, data } = serde_json::from_slice(line).ok()?;
-        let (name, data) = (r#type.as_bytes(), data.get().as_bytes());
+        let name = r#type.as_bytes();
+        let data = data.get().as_bytes();
         Some(Self { r#type: Type::named(name), name, seq, time, line, data })
     }
 
@@ -198,7 +215,7 @@ impl<'a> Row<'a> {
         match self.r#type {
             Type::PackedChunks => {
                 let parsed = || self.parse_data().map(|it: Packed| it.dt.len());
-                super::peek::gaps_between_chunks(self).or_else(parsed).map_or(1, |gaps| gaps as u64 + 1)
+                self.gaps_between_chunks().or_else(parsed).map_or(1, |gaps| gaps as u64 + 1)
             }
             _ => 1,
         }
@@ -221,7 +238,7 @@ impl<'a> Row<'a> {
             surface_op: &'a RawValue,
         }
         let tail = &self.line[self.line.len().saturating_sub(80)..];
-        super::peek::APPENDS.find(tail).is_none()
+        APPENDS.find(tail).is_none()
             && serde_json::from_slice(self.line)
                 .is_ok_and(|row: Surface| row.surface_op.get().starts_with('{'))
     }

@@ -106,7 +106,9 @@ impl DshScanner {
         if !self.logs.is_empty() {
             let listed: HashSet<_> = logs.iter().map(LogFile::directory).collect();
             let gone = self.logs.extract_if(|directory, _| !listed.contains(&**directory)).count();
-            self.told.take_if(|_| gone > 0);
+            if gone > 0 {
+                self.told = None;
+            }
         }
         self.logs.reserve(logs.len() - self.logs.len());
         for (log, reading) in logs.into_iter().zip(readings) {

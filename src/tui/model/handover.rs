@@ -34,7 +34,8 @@ impl Drop for Handover {
 
 impl Handover {
     pub fn new(session: Session) -> Self {
-        let (target, progress) = (Target::default(), Arc::default());
+        let target = Target::default();
+        let progress = Arc::default();
         Self {
             obstacle: handover::obstacle(&session),
             session,

@@ -97,8 +97,10 @@ impl SessionList {
 
     /// About as many rows as there are with no filter.
     pub fn full_length(&self) -> usize {
-        let projects =
-            self.sorted.last().filter(|_| self.grouped).map_or(0, |last| self.facts[*last].project + 1);
+        let projects = match self.sorted.last() {
+            Some(last) if self.grouped => self.facts[*last].project + 1,
+            _ => 0,
+        };
         self.sessions.len() + projects
     }
 
@@ -130,7 +132,9 @@ impl SessionList {
 
     pub fn replace(&mut self, sessions: Sessions, readiness: &Readiness) {
         let anchor = self.anchor();
-        (self.sessions, self.arriving, self.loading) = (sessions, Vec::new(), None);
+        self.sessions = sessions;
+        self.arriving = Vec::new();
+        self.loading = None;
         if !self.selected.is_empty() {
             let ids: HashSet<&str> = self.sessions.iter().map(|session| &*session.id).collect();
             self.selected.retain(|id| ids.contains(&**id));
@@ -149,7 +153,10 @@ impl SessionList {
     /// The session that the cursor is to stay on. While rows pour in, the top stays the top.
     pub fn anchor(&self) -> Option<String> {
         let at_top = (0..self.cursor).all(|row| self.index_at(row).is_none());
-        self.current().filter(|_| !(at_top && self.loading.is_some())).map(|session| session.id.clone())
+        if at_top && self.loading.is_some() {
+            return None;
+        }
+        self.current().map(|session| session.id.clone())
     }
 
     fn arrange(&mut self, readiness: &Readiness) {
@@ -164,7 +171,10 @@ impl SessionList {
                 let session = &sessions[*at];
                 // Running rows would swap places at every step if they went by their last activity.
                 let is_running = session.verdict() == Verdict::Running;
-                let when = session.turn_started_at.filter(|_| is_running).or(session.last_active_at);
+                let when = match session.turn_started_at {
+                    Some(at) if is_running => Some(at),
+                    _ => session.last_active_at,
+                };
                 (urgency(session, self.facts[*at].ready), std::cmp::Reverse(when), &session.id)
             }),
         }
@@ -183,7 +193,7 @@ impl SessionList {
         for &index in self.sorted.iter().filter(|index| sessions[**index].kind == Kind::Subagent) {
             // In a loop of parents nobody would be on top, and all would be hidden.
             let reaches_top = std::iter::successors(Some(index), parent_of).nth(32).is_none();
-            if let Some(parent) = parent_of(&index).filter(|_| reaches_top) {
+            if reaches_top && let Some(parent) = parent_of(&index) {
                 self.facts[parent].children.push(index);
                 self.facts[index].has_parent = true;
             }
@@ -193,7 +203,8 @@ impl SessionList {
     fn count(&self, readiness: &Readiness) -> Tally {
         let mut tally = Tally::default();
         for (session, facts) in self.sessions.iter().zip(&self.facts) {
-            let (verdict, active_at) = (session.verdict(), session.last_active_at.unwrap_or(0));
+            let verdict = session.verdict();
+            let active_at = session.last_active_at.unwrap_or(0);
             let counts = session.kind != Kind::Subagent && !session.archived && session.handed_to.is_none();
             let stalled = verdict.is_cut_off()
                 || (!session.source.is_served_by_host()
@@ -214,10 +225,12 @@ impl SessionList {
 
     /// Makes the rows. A search shows its matches flat, the exact ones first.
     pub fn filter(&mut self, readiness: &Readiness, anchor: Option<String>) {
-        let (mut shown, mut fuzzy) = (Vec::with_capacity(self.sorted.len()), Vec::new());
+        let mut shown = Vec::with_capacity(self.sorted.len());
+        let mut fuzzy = Vec::new();
         let is_searching = !self.query.is_empty();
         for (&index, names) in self.sorted.iter().zip(self.names.iter()) {
-            let (session, facts) = (&self.sessions[index], &self.facts[index]);
+            let session = &self.sessions[index];
+            let facts = &self.facts[index];
             match self.query.fit(session, names, readiness) {
                 _ if !is_searching && facts.has_parent => {}
                 _ if self.mentions.as_ref().is_some_and(|ids| !ids.contains(&session.id)) => {}
@@ -227,7 +240,8 @@ impl SessionList {
             }
         }
         self.matches = shown.len() + fuzzy.len();
-        let (mut rows, mut project) = (Vec::with_capacity(shown.len() + fuzzy.len()), None);
+        let mut rows = Vec::with_capacity(shown.len() + fuzzy.len());
+        let mut project = None;
         for index in shown.into_iter().chain(fuzzy) {
             if self.grouped && project.replace(self.facts[index].project) != project {
                 rows.push(Row::Project(index));

@@ -21,7 +21,7 @@ pub struct Live {
 pub struct LiveRow {
     pub id: String,
     pub name: String,
-    pub status: Status,
+    pub status: LiveState,
     /// The end of what the model is saying, or last said.
     pub words: String,
     pub is_reasoning: bool,
@@ -31,7 +31,7 @@ pub struct LiveRow {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Status {
+pub enum LiveState {
     Queued,
     /// Work ahead of the revive, such as a repair.
     Preparing(String),
@@ -48,15 +48,15 @@ pub enum Status {
 
 impl LiveRow {
     pub fn is_over(&self) -> bool {
-        matches!(self.status, Status::Done(_) | Status::Repaired)
+        matches!(self.status, LiveState::Done(_) | LiveState::Repaired)
     }
 
     pub fn is_unsent(&self) -> bool {
-        matches!(self.status, Status::Queued | Status::Preparing(_) | Status::Restoring)
+        matches!(self.status, LiveState::Queued | LiveState::Preparing(_) | LiveState::Restoring)
     }
 
     pub fn is_moving(&self) -> bool {
-        !self.is_over() && !self.is_paused && !matches!(self.status, Status::Asking(_) | Status::Queued)
+        !self.is_over() && !self.is_paused && !matches!(self.status, LiveState::Asking(_) | LiveState::Queued)
     }
 
     fn hear(&mut self, words: &str, is_reasoning: bool) {
@@ -70,7 +70,7 @@ impl LiveRow {
             self.words =
                 masked[masked.ceil_char_boundary(masked.len().saturating_sub(KEPT_BYTES))..].to_owned();
         }
-        self.status = Status::Answering;
+        self.status = LiveState::Answering;
     }
 }
 
@@ -78,13 +78,14 @@ impl Live {
     pub fn add(&mut self, id: &str, name: String, now: Millis) {
         let excess = self.rows.len() >= KEPT_ROWS;
         self.rows.retain(|row| row.id != id && !(excess && row.is_over()));
-        let (id, words) = (id.to_owned(), String::new());
+        let id = id.to_owned();
+        let words = String::new();
         // New work goes above what is over, and below what is under way.
         let at = self.rows.iter().rposition(|row| !row.is_over()).map_or(0, |last| last + 1);
         let row = LiveRow {
             id,
             name,
-            status: Status::Queued,
+            status: LiveState::Queued,
             words,
             is_reasoning: false,
             is_paused: false,
@@ -99,7 +100,7 @@ impl Live {
         self.rows.iter_mut().find(|row| row.id == id)
     }
 
-    pub fn set(&mut self, id: &str, status: Status) {
+    pub fn set(&mut self, id: &str, status: LiveState) {
         if let Some(row) = self.row(id) {
             row.status = status;
         }
@@ -117,21 +118,21 @@ impl Live {
     pub fn update(&mut self, id: &str, update: Update, now: Millis) {
         let Some(row) = self.row(id) else { return };
         match update {
-            Update::Queued => row.status = Status::Queued,
-            Update::Restoring => (row.status, row.began_at) = (Status::Restoring, now),
-            Update::Sent => row.status = Status::Sent,
-            Update::Answering | Update::ToolDone { .. } => row.status = Status::Answering,
+            Update::Queued => row.status = LiveState::Queued,
+            Update::Restoring => (row.status, row.began_at) = (LiveState::Restoring, now),
+            Update::Sent => row.status = LiveState::Sent,
+            Update::Answering | Update::ToolDone { .. } => row.status = LiveState::Answering,
             Update::Attempt => row.words.clear(),
             Update::Text(words) => row.hear(&words, false),
             Update::Reasoning(words) => row.hear(&words, true),
-            Update::Tool(call) => row.status = Status::Tool(call),
-            Update::Asking(tool) => row.status = Status::Asking(tool),
-            Update::Retrying(failure) => row.status = Status::Retrying(failure),
-            Update::Done(outcome) => (row.status, row.ended_at) = (Status::Done(outcome), Some(now)),
+            Update::Tool(call) => row.status = LiveState::Tool(call),
+            Update::Asking(tool) => row.status = LiveState::Asking(tool),
+            Update::Retrying(failure) => row.status = LiveState::Retrying(failure),
+            Update::Done(outcome) => (row.status, row.ended_at) = (LiveState::Done(outcome), Some(now)),
             Update::Committed | Update::Warning(_) => {}
         }
         if matches!(self.notice, Some(Notice::Waiting(_)))
-            && self.rows.iter().all(|row| row.status != Status::Queued)
+            && self.rows.iter().all(|row| row.status != LiveState::Queued)
         {
             self.notice = None;
         }

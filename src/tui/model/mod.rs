@@ -1,7 +1,9 @@
 //! The dashboard's state. Only `update` changes it; views only read it.
 
+mod availability;
 mod dialog;
 mod editor;
+mod effect;
 mod handover;
 mod list;
 mod live;
@@ -10,11 +12,13 @@ mod review;
 
 use std::{collections::VecDeque, sync::Arc};
 
+pub use availability::Availability;
 pub use dialog::{Dialog, Form, HostChoice, Purpose};
 pub use editor::Editor;
+pub use effect::{Effect, Side, Verb};
 pub use handover::Handover;
 pub use list::{Row, SessionList, Sessions};
-pub use live::{Live, LiveRow, Status};
+pub use live::{Live, LiveRow, LiveState};
 use ratatui::layout::Rect;
 pub use reader::Reader;
 pub use review::Review;
@@ -22,7 +26,6 @@ use tui_input::Input;
 
 use super::{
     keymap::{Context, Keymap},
-    message::{Effect, HostState},
     theme::Theme,
 };
 use crate::{
@@ -33,6 +36,7 @@ use crate::{
     store::transcript::Progress,
 };
 
+/// All that the dashboard knows and shows.
 pub struct App {
     pub setup: Setup,
     pub theme: Theme,
@@ -63,6 +67,21 @@ pub struct App {
     pub help: Option<usize>,
     pub toast: Option<Toast>,
     pub effects: Vec<Effect>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum HostState {
+    #[default]
+    Looking,
+    Down,
+    Starting,
+    NeedsLogin,
+    Up {
+        address: String,
+        ours: bool,
+        catalog: Option<Catalog>,
+    },
+    Trouble(Error),
 }
 
 pub enum Screen {

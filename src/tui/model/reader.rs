@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use ratatui::text::Line;
 
-use super::Review;
+use super::{Review, Side};
 use crate::{
     Error,
     session::{Entry, Session},
     store::transcript::{Page, Place, Progress},
-    tui::message::Side,
 };
 
 const MOST_ENTRIES: usize = 600;
@@ -37,7 +36,8 @@ impl Drop for Reader {
 
 impl Reader {
     pub fn new(session: Session, review: Option<Box<Review>>) -> Self {
-        let (window, lines) = (Page::default(), Vec::new());
+        let window = Page::default();
+        let lines = Vec::new();
         Self {
             session,
             window,
@@ -57,7 +57,8 @@ impl Reader {
             Side::Start | Side::End => (*window, self.lines, self.top) = (page, Vec::new(), 0),
             Side::Before(_) => {
                 page.entries.append(&mut window.entries);
-                (window.entries, window.at_start) = (page.entries, page.at_start);
+                window.entries = page.entries;
+                window.at_start = page.at_start;
                 while window.entries.len() > MOST_ENTRIES {
                     window.drop_last_row();
                 }
@@ -87,7 +88,8 @@ impl Reader {
     pub fn settle(&mut self, height: usize) -> Option<Side> {
         let last_top = self.lines.len().saturating_sub(height);
         self.top = if self.follows { last_top } else { self.top.min(last_top) };
-        let (first, last) = (self.window.entries.front()?.0, self.window.entries.back()?.0);
+        let first = self.window.entries.front()?.0;
+        let last = self.window.entries.back()?.0;
         match self.window {
             _ if self.loading.is_some() || self.fault.is_some() => None,
             Page { at_end: false, .. } if last_top - self.top < height => Some(Side::From(last.next())),

@@ -33,7 +33,8 @@ impl Drop for Review {
 impl Review {
     pub fn new(mut plan: Plan) -> Self {
         plan.items.sort_by_key(|item| item.step.is_ok());
-        let (dropped, diagnoses) = (HashSet::new(), Vec::new());
+        let dropped = HashSet::new();
+        let diagnoses = Vec::new();
         Self {
             plan,
             dropped,
@@ -91,7 +92,8 @@ impl Review {
     /// Takes away the row's revive, then its repair, and then puts it back whole.
     pub fn drop_current(&mut self) {
         let Some(item) = self.current() else { return };
-        let (id, does_both) = (item.session.id.clone(), self.will_send(item) && self.will_repair(item));
+        let id = item.session.id.clone();
+        let does_both = self.will_send(item) && self.will_repair(item);
         if does_both {
             self.repair_only.insert(id);
         } else if !self.dropped.remove(&id) {

@@ -3,10 +3,7 @@
 use crate::{
     host::asks::{Answer, Ask, AskEvent, Reply, Request},
     session::text,
-    tui::{
-        message::Effect,
-        model::{App, Dialog, Form, Purpose},
-    },
+    tui::model::{App, Dialog, Effect, Form, Purpose},
 };
 
 /// In the order of the approval dialog, whose first row decides nothing.

@@ -4,11 +4,10 @@ use clap::ValueEnum;
 
 use crate::{
     control::{Decision, Mode},
-    session::{Session, Verdict},
+    session::Session,
     tui::{
         keymap::Action,
-        message::{Effect, Verb},
-        model::{App, Dialog, Form, Purpose, Tone},
+        model::{App, Dialog, Effect, Form, Purpose, Tone, Verb},
     },
 };
 
@@ -16,47 +15,27 @@ use crate::{
 pub const DECISIONS: [Option<Decision>; 3] = [None, Some(Decision::Rerun), Some(Decision::Skip)];
 
 impl App {
-    /// The targets that an action applies to.
-    pub fn controllable(&self, action: Action) -> Vec<&Session> {
-        let applies = |session: &&Session| match (action, session.verdict()) {
-            _ if !session.source.is_served_by_host() => false,
-            (Action::Resume | Action::Cancel, Verdict::Paused) => true,
-            (Action::Pause | Action::PauseHow | Action::Cancel, Verdict::Running) => true,
-            // A pause that is taking its time can be made firmer.
-            (Action::PauseHow, Verdict::Paused) => session.is_live(),
-            _ => false,
-        };
-        self.targets().into_iter().filter(applies).collect()
+    pub(super) fn controllable_ids(&self, action: Action) -> Vec<String> {
+        self.controllable(action).iter().map(|session| session.id.clone()).collect()
     }
 
-    pub(super) fn control(&mut self, action: Action) {
-        let sessions = self.controllable(action);
-        let ids: Vec<_> = sessions.iter().map(|session| session.id.clone()).collect();
-        let names = sessions.iter().map(|session| session.name()).collect::<Vec<_>>().join("\n");
-        match action {
-            Action::Resume if ids.is_empty() => self.toast(error!(NotPaused).message, true),
-            _ if ids.is_empty() => self.toast(error!(NotRunning).message, true),
-            Action::Pause => self.order(ids, Verb::Pause(None)),
-            Action::Resume => self.order(ids, Verb::Resume(None)),
-            Action::PauseHow => {
-                let options =
-                    Mode::value_variants().iter().map(|mode| say!(format!("pause-menu.{mode}"))).collect();
-                self.dialog = Some(Dialog::new(
-                    say!("dialog.pause"),
-                    names,
-                    Form::pick(options, 0),
-                    Purpose::PauseHow(ids),
-                ));
-            }
-            _ => {
-                self.dialog = Some(Dialog::new(
-                    count!("dialog.cancel", ids.len()),
-                    names,
-                    Form::YesNo,
-                    Purpose::Cancel(ids),
-                ))
-            }
-        }
+    fn controllable_names(&self, action: Action) -> String {
+        let names: Vec<_> = self.controllable(action).iter().map(|session| session.name()).collect();
+        names.join("\n")
+    }
+
+    pub(super) fn ask_how_to_pause(&mut self) {
+        let names = self.controllable_names(Action::PauseHow);
+        let options = Mode::value_variants().iter().map(|mode| say!(format!("pause-menu.{mode}"))).collect();
+        let purpose = Purpose::PauseHow(self.controllable_ids(Action::PauseHow));
+        self.dialog = Some(Dialog::new(say!("dialog.pause"), names, Form::pick(options, 0), purpose));
+    }
+
+    pub(super) fn ask_to_cancel(&mut self) {
+        let ids = self.controllable_ids(Action::Cancel);
+        let title = count!("dialog.cancel", ids.len());
+        let names = self.controllable_names(Action::Cancel);
+        self.dialog = Some(Dialog::new(title, names, Form::YesNo, Purpose::Cancel(ids)));
     }
 
     /// A tool can take seconds to stop, so the key is acknowledged at once.

@@ -9,8 +9,7 @@ use crate::{
     control::Mode,
     tui::{
         keymap::Action,
-        message::{Effect, Verb},
-        model::{App, Dialog, Form, Purpose, Screen},
+        model::{App, Dialog, Effect, Form, Purpose, Screen, Verb},
         view,
     },
 };

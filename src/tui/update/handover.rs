@@ -7,8 +7,7 @@ use crate::{
     tui::{
         keymap::Action,
         layout::Layout,
-        message::{Effect, HostState},
-        model::{App, Dialog, Form, Handover, Purpose, Screen, Status},
+        model::{App, Dialog, Effect, Form, Handover, HostState, LiveState, Purpose, Screen},
         view,
     },
 };
@@ -41,45 +40,46 @@ impl App {
         }
     }
 
-    pub(super) fn act_in_handover(&mut self, action: Action) {
+    pub(super) fn move_in_handover(&mut self, action: Action) {
         let height = view::handover::brief_height(self, Layout::of(self).body);
         let Screen::Handover(handover) = &mut self.screen else { return };
-        match action {
-            Action::Confirm => self.confirm_handover(),
-            Action::ChooseModel => {
-                let chosen = handover.target.model.clone();
-                self.ask_for_model(false, chosen.as_ref(), say!("handover-screen.usual"));
-            }
-            Action::ChoosePreset => {
-                let chosen = handover.target.preset.clone();
-                let Some(catalog) = self.catalog() else { return self.ask_for_host() };
-                let presets: Vec<_> =
-                    std::iter::once(None).chain(catalog.presets.iter().cloned().map(Some)).collect();
-                let options = presets
-                    .iter()
-                    .map(|it| it.clone().unwrap_or_else(|| say!("handover-screen.usual")))
-                    .collect();
-                let form = Form::pick(options, presets.iter().position(|it| *it == chosen).unwrap_or(0));
-                self.dialog =
-                    Some(Dialog::new(say!("dialog.preset"), String::new(), form, Purpose::Preset(presets)));
-            }
-            Action::WriteBrief => {
-                let write =
-                    |brief: &Brief| Effect::WriteBrief(Box::new(handover.session.clone()), brief.clone());
-                self.effects.extend(handover.ready_brief().map(write));
-            }
-            _ => {
-                let positions = handover.lines.len().saturating_sub(height) + 1;
-                handover.scroll =
-                    moved(action, handover.scroll, height, positions).unwrap_or(handover.scroll);
-            }
+        let positions = handover.lines.len().saturating_sub(height) + 1;
+        handover.scroll = moved(action, handover.scroll, height, positions).unwrap_or(handover.scroll);
+    }
+
+    pub(super) fn choose_handover_model(&mut self) {
+        let Screen::Handover(handover) = &self.screen else { return };
+        let chosen = handover.target.model.clone();
+        self.ask_for_model(false, chosen.as_ref(), say!("handover-screen.usual"));
+    }
+
+    pub(super) fn choose_preset(&mut self) {
+        let Screen::Handover(handover) = &self.screen else { return };
+        let Some(catalog) = self.catalog() else { return self.ask_for_host() };
+        let mut presets = vec![None];
+        let mut options = vec![say!("handover-screen.usual")];
+        for preset in &catalog.presets {
+            presets.push(Some(preset.clone()));
+            options.push(preset.clone());
+        }
+        let cursor = presets.iter().position(|it| *it == handover.target.preset).unwrap_or(0);
+        let form = Form::pick(options, cursor);
+        self.dialog = Some(Dialog::new(say!("dialog.preset"), String::new(), form, Purpose::Preset(presets)));
+    }
+
+    pub(super) fn write_brief(&mut self) {
+        if let Screen::Handover(handover) = &self.screen
+            && let Some(brief) = handover.ready_brief()
+        {
+            self.effects.push(Effect::WriteBrief(Box::new(handover.session.clone()), brief.clone()));
         }
     }
 
-    fn confirm_handover(&mut self) {
+    pub(super) fn confirm_handover(&mut self) {
         let Screen::Handover(handover) = &mut self.screen else { return };
         let Some(brief) = &handover.brief else { return handover.is_confirmed = true };
-        let (id, failed) = (handover.session.id.clone(), brief.as_ref().err().cloned());
+        let id = handover.session.id.clone();
+        let failed = brief.as_ref().err().cloned();
         // The session may have been handed over, or have started again, since this screen opened.
         let Some(session) = self.session(&id) else { return self.fail(&error!(LogGone)) };
         if let Some(why) = failed.or_else(|| handover::obstacle(session)) {
@@ -101,7 +101,7 @@ impl App {
             return;
         }
         self.live.add(&session.id, session.name(), self.now);
-        self.live.set(&session.id, Status::Preparing(say!("live.handing-over")));
+        self.live.set(&session.id, LiveState::Preparing(say!("live.handing-over")));
         self.effects.push(Effect::HandOver(Box::new((
             session.clone(),
             brief.clone(),

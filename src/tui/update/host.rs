@@ -1,9 +1,6 @@
 //! Starting, stopping and logging in to the host.
 
-use crate::tui::{
-    message::{Effect, HostState},
-    model::{App, Dialog, Form, HostChoice, Purpose, Tone},
-};
+use crate::tui::model::{App, Dialog, Effect, Form, HostChoice, HostState, Purpose, Tone};
 
 impl App {
     pub(super) fn on_host(&mut self, state: HostState) {

@@ -12,8 +12,7 @@ use crate::{
     tui::{
         keymap::Action,
         layout::Layout,
-        message::Effect,
-        model::{App, Form, Pane, Purpose, Screen},
+        model::{App, Effect, Form, Pane, Purpose, Screen},
         view,
     },
 };
@@ -116,11 +115,14 @@ impl App {
         if let Some(scroll) = self.help {
             self.help = moved(wheel, scroll, 1, view::help::overflow(self) + 1);
         } else if self.dialog.is_none() {
-            self.pane = Layout::of(self)
-                .pane_at(at)
-                .filter(|_| matches!(self.screen, Screen::List))
-                .unwrap_or(self.pane);
-            (0..WHEEL_LINES).for_each(|_| self.act(wheel));
+            if matches!(self.screen, Screen::List)
+                && let Some(pane) = Layout::of(self).pane_at(at)
+            {
+                self.pane = pane;
+            }
+            for _ in 0..WHEEL_LINES {
+                self.act(wheel);
+            }
         }
     }
 
@@ -142,7 +144,8 @@ impl App {
             }
             Screen::Review(review) => {
                 if let Some(row) = view::review::row_at(review, layout.body, at) {
-                    (review.cursor, review.scroll) = (row, 0);
+                    review.cursor = row;
+                    review.scroll = 0;
                 }
             }
             Screen::Transcript(_) | Screen::Handover(_) => {}

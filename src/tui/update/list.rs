@@ -14,50 +14,40 @@ use crate::{
     tui::{
         keymap::Action,
         layout::Layout,
-        message::Effect,
-        model::{App, Dialog, Form, Pane, Purpose, Row},
+        model::{App, Dialog, Effect, Form, Pane, Purpose, Row},
         view,
     },
 };
 
 impl App {
-    pub(super) fn act_in_list(&mut self, action: Action) {
-        match action {
-            Action::Select => self.toggle_selected(true),
-            Action::SelectReady => self.select_ready(),
-            Action::Search => (self.search.editing, self.pane) = (true, Pane::List),
-            Action::Back if self.pane != Pane::List => self.pane = Pane::List,
-            Action::Back if !self.search.input.value().is_empty() => self.clear_search(),
-            Action::Back if !self.list().selected.is_empty() => self.list_mut().selected.clear(),
-            Action::Back => self.live.clear_finished(),
-            Action::NextPane => {
-                self.pane = match self.pane {
-                    Pane::List => Pane::Detail,
-                    Pane::Detail if !self.live.rows.is_empty() => Pane::Live,
-                    Pane::Detail | Pane::Live => Pane::List,
-                }
-            }
-            Action::Expand | Action::Collapse => self.fold(action == Action::Expand),
-            Action::Sort => self.ask_for_order(),
-            Action::Reverse => {
-                self.sort_by(Some(self.list().order.map_or(Column::Active, |order| order.column)))
-            }
-            Action::Group => {
-                self.list_mut().grouped ^= true;
-                let readiness = self.readiness();
-                self.list_mut().rearrange(&readiness);
-            }
-            Action::ShowDsh => self.show_tab(Source::Dsh),
-            Action::ShowCodex => self.show_tab(Source::Codex),
-            Action::Answer => self.open_ask(),
-            Action::StopSending => self.effects.push(Effect::StopSending),
-            Action::Browser => self.effects.push(Effect::OpenBrowser),
-            Action::Host => self.open_host_menu(),
-            movement => self.move_in_pane(movement),
+    /// Undoes the nearest thing: the focus, the search, the selection, and then the finished rows.
+    pub(super) fn back_in_list(&mut self) {
+        if self.pane != Pane::List {
+            self.pane = Pane::List;
+        } else if !self.search.input.value().is_empty() {
+            self.clear_search();
+        } else if !self.list().selected.is_empty() {
+            self.list_mut().selected.clear();
+        } else {
+            self.live.clear_finished();
         }
     }
 
-    fn move_in_pane(&mut self, action: Action) {
+    pub(super) fn next_pane(&mut self) {
+        self.pane = match self.pane {
+            Pane::List => Pane::Detail,
+            Pane::Detail if !self.live.rows.is_empty() => Pane::Live,
+            Pane::Detail | Pane::Live => Pane::List,
+        };
+    }
+
+    pub(super) fn toggle_groups(&mut self) {
+        let readiness = self.readiness();
+        self.list_mut().grouped ^= true;
+        self.list_mut().rearrange(&readiness);
+    }
+
+    pub(super) fn move_in_pane(&mut self, action: Action) {
         let layout = Layout::of(self);
         match self.pane {
             Pane::List => {
@@ -80,17 +70,17 @@ impl App {
         }
     }
 
-    fn show_tab(&mut self, source: Source) {
-        (self.tab, self.pane) = (source, Pane::List);
+    pub(super) fn show_tab(&mut self, source: Source) {
+        self.tab = source;
+        self.pane = Pane::List;
         self.commit_search();
     }
 
-    fn toggle_selected(&mut self, then_advance: bool) {
-        let Some(id) =
-            self.current().map(|session| session.id.clone()).filter(|_| self.tab.is_served_by_host())
-        else {
+    pub(super) fn toggle_selected(&mut self, then_advance: bool) {
+        if !self.tab.is_served_by_host() {
             return;
-        };
+        }
+        let Some(id) = self.current().map(|session| session.id.clone()) else { return };
         let selected = &mut self.dsh.selected;
         if !selected.remove(&id) {
             selected.insert(id);
@@ -101,7 +91,7 @@ impl App {
     }
 
     /// Pressed again, it lets them go.
-    fn select_ready(&mut self) {
+    pub(super) fn select_ready(&mut self) {
         // Until the scan ends, archive marks, pauses and lost sub-agents are not all known.
         if self.list().loading.is_some() {
             return self.toast(say!("toast.still-reading"), true);
@@ -114,7 +104,7 @@ impl App {
         *selected = if *selected == ready { HashSet::new() } else { ready };
     }
 
-    fn fold(&mut self, open: bool) {
+    pub(super) fn fold(&mut self, open: bool) {
         let readiness = self.readiness();
         let list = self.list_mut();
         let Some(session) = list.current() else { return };
@@ -147,7 +137,7 @@ impl App {
         }
     }
 
-    fn ask_for_order(&mut self) {
+    pub(super) fn ask_for_order(&mut self) {
         let columns: Vec<_> =
             std::iter::once(None).chain(Column::value_variants().iter().copied().map(Some)).collect();
         let name =
@@ -175,7 +165,7 @@ impl App {
         let readiness = self.readiness();
         let list = self.list_mut();
         // While typing, the best match is wanted. Once the search is cleared, the session that it found.
-        let anchor = list.anchor().filter(|_| query.is_empty());
+        let anchor = if query.is_empty() { list.anchor() } else { None };
         list.query = query;
         list.filter(&readiness, anchor);
     }
@@ -193,8 +183,9 @@ impl App {
         let list = self.list_mut();
         list.cursor = anchor.and_then(|id| list.row_of(&id)).unwrap_or(list.cursor);
         if !list.query.phrases.is_empty() {
-            let (sessions, phrases, progress) =
-                (list.sessions.clone(), list.query.phrases.clone(), Arc::<Progress>::default());
+            let sessions = list.sessions.clone();
+            let phrases = list.query.phrases.clone();
+            let progress = Arc::<Progress>::default();
             self.search.reading_logs.replace(progress.clone()).inspect(|earlier| earlier.cancel());
             self.effects.push(Effect::SearchText(sessions, phrases, progress));
         }

@@ -1,5 +1,6 @@
 //! Message in, new state out. Whatever takes time becomes an [`Effect`].
 
+mod act;
 mod asks;
 mod control;
 mod dialog;
@@ -15,8 +16,8 @@ use std::sync::Arc;
 use super::{
     keymap::Action,
     layout::Layout,
-    message::{Effect, Message},
-    model::{App, Dialog, Form, Purpose, Screen, Toast, Tone},
+    message::Message,
+    model::{App, Dialog, Effect, Form, HostState, Purpose, Screen, Toast, Tone},
 };
 use crate::{
     Code, Error, Result,
@@ -57,7 +58,7 @@ impl App {
                 self.live.rows.retain(|row| row.id != from);
                 self.live.add(&id, name, self.now);
             }
-            Message::Status(id, status) => self.live.set(&id, status),
+            Message::LiveState(id, status) => self.live.set(&id, status),
             Message::NeedsPlugin(ids, mode) => self.offer_plugin(ids, mode),
             Message::Undecided(id, pause) => self.ask_rerun_or_skip(id, pause),
             Message::Batch(event) => self.on_batch(event),
@@ -77,14 +78,18 @@ impl App {
         let height = Layout::of(self).list_height();
         self.list_mut().scroll_into(height);
         self.settle_transcript();
-        let Some(session) = self.current().filter(|_| matches!(self.screen, Screen::List)) else { return };
+        if !matches!(self.screen, Screen::List) {
+            return;
+        }
+        let Some(session) = self.current() else { return };
         let state = Some((session.id.clone(), session.bytes));
         // Damage is explained with each preview, which reads the whole log.
         if self.previewed != state || (self.preview_is_stale && session.damage.is_none()) {
             let has_moved = self.previewed.as_ref().is_none_or(|(id, _)| *id != session.id);
             self.effects.push(Effect::Preview(Box::new(session.clone())));
             self.detail_scroll = if has_moved { 0 } else { self.detail_scroll };
-            (self.previewed, self.preview_is_stale) = (state, false);
+            self.previewed = state;
+            self.preview_is_stale = false;
         }
     }
 
@@ -120,7 +125,8 @@ impl App {
             revive::Event::Session { update: Update::Warning(error), .. } => self.toast(error.message, true),
             revive::Event::Session { id, update } => self.live.update(&id, update, self.now),
             revive::Event::Notice(Notice::StartedHost(address)) => {
-                (self.live.started_host, self.live.notice) = (Some(address), None);
+                self.live.started_host = Some(address);
+                self.live.notice = None;
             }
             revive::Event::Notice(Notice::HostBack) => self.live.notice = None,
             revive::Event::Notice(notice) => self.live.notice = Some(notice),
@@ -176,72 +182,19 @@ impl App {
         self.later_dialogs.push_back(dialog);
     }
 
-    fn act(&mut self, action: Action) {
-        match (action, &self.screen) {
-            (Action::Help, _) => self.help = Some(0),
-            (Action::Quit, Screen::List) => self.quit(),
-            (Action::Back, Screen::List) => self.act_in_list(action),
-            (Action::Quit | Action::Back, _) => self.go_back(),
-            (Action::Revive, Screen::Transcript(reader)) if reader.review.is_some() => self.go_back(),
-            (Action::Open, _) => self.open_transcript(),
-            (Action::Revive, _) if self.current().is_none_or(|it| it.source.is_served_by_host()) => {
-                self.open_review()
-            }
-            (Action::Revive | Action::HandOver, _) => self.open_handover(),
-            (Action::Pause | Action::PauseHow | Action::Resume | Action::Cancel, _) => self.control(action),
-            (Action::Message, _) => self.ask_for_message(),
-            (Action::CopyId, _) => {
-                if let Some(id) = self.current().map(|session| crate::session::text::line(&session.id)) {
-                    // The terminal never confirms a copy, so the id is shown as well.
-                    self.toast(say!("toast.copied", id = id), false);
-                    self.effects.push(Effect::Copy(id));
-                }
-            }
-            (_, Screen::List) => self.act_in_list(action),
-            (_, Screen::Transcript(_)) => self.act_in_transcript(action),
-            (_, Screen::Review(_)) => self.act_in_review(action),
-            (_, Screen::Handover(_)) => self.act_in_handover(action),
-        }
-    }
-
-    fn go_back(&mut self) {
-        match std::mem::replace(&mut self.screen, Screen::List) {
-            Screen::Review(review) => self.dsh.selected.retain(|id| !review.dropped.contains(id)),
-            Screen::Transcript(mut reader) => {
-                self.screen = reader.review.take().map_or(Screen::List, Screen::Review)
-            }
-            Screen::List | Screen::Handover(_) => {}
-        }
-    }
-
-    fn quit(&mut self) {
-        match self.live.unsent() {
-            0 => self.effects.push(Effect::Quit),
-            unsent => {
-                self.dialog = Some(Dialog::new(
-                    say!("dialog.quit"),
-                    count!("dialog.unsent", unsent),
-                    Form::YesNo,
-                    Purpose::Quit,
-                ))
-            }
-        }
-    }
-
     /// What to print once the screen is gone.
     pub fn farewell(&self) -> Vec<String> {
+        let mut lines = Vec::new();
         let running = self.live.rows.iter().filter(|row| !row.is_over() && !row.is_unsent()).count();
-        let is_up = matches!(
-            self.host,
-            super::message::HostState::Up { ours: true, .. } | super::message::HostState::Starting
-        );
-        let started = self
-            .live
-            .started_host
-            .clone()
-            .filter(|_| is_up)
-            .map(|address| Notice::StartedHost(address).to_string());
-        (running > 0).then(|| count!("farewell.running", running)).into_iter().chain(started).collect()
+        if running > 0 {
+            lines.push(count!("farewell.running", running));
+        }
+        if let Some(address) = &self.live.started_host
+            && matches!(self.host, HostState::Up { ours: true, .. } | HostState::Starting)
+        {
+            lines.push(Notice::StartedHost(address.clone()).to_string());
+        }
+        lines
     }
 }
 

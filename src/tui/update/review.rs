@@ -10,8 +10,7 @@ use crate::{
     tui::{
         keymap::Action,
         layout::Layout,
-        message::{Effect, HostState},
-        model::{App, Dialog, Form, Pane, Purpose, Review, Screen, Status},
+        model::{App, Dialog, Effect, Form, HostState, LiveState, Pane, Purpose, Review, Screen},
         view,
     },
 };
@@ -36,52 +35,41 @@ impl App {
         self.screen = Screen::Review(Box::new(review));
     }
 
-    pub(super) fn act_in_review(&mut self, action: Action) {
+    pub(super) fn move_in_review(&mut self, action: Action) {
         let body = Layout::of(self).body;
         let overflow = view::review::overflow(self, body);
+        let page = usize::from(body.height / 3);
         let Screen::Review(review) = &mut self.screen else { return };
-        let Some(item) = review.current() else { return };
-        match action {
-            Action::Confirm => self.confirm_review(),
-            Action::Drop => review.drop_current(),
-            Action::Force => review.plan.change(review.cursor, |choice| choice.force ^= true),
-            Action::StopSurvivors => {
-                review.plan.change(review.cursor, |choice| choice.stop_survivors ^= true)
-            }
-            Action::ResendDropped => {
-                review.plan.change(review.cursor, |choice| choice.resend_dropped ^= true)
-            }
-            Action::EditPrompt | Action::EditAllPrompts => {
-                let form = Form::text(item.choice.prompt.as_deref().unwrap_or_default());
-                let all = action == Action::EditAllPrompts;
-                let title = if all {
-                    say!("dialog.prompt-all")
-                } else {
-                    say!("dialog.prompt", name = item.session.name())
-                };
-                self.dialog =
-                    Some(Dialog::new(title, say!("dialog.prompt-hint"), form, Purpose::Prompt { all }));
-            }
-            Action::ChooseModel | Action::ChooseAllModels => {
-                let chosen = item.choice.model.clone();
-                self.ask_for_model(
-                    action == Action::ChooseAllModels,
-                    chosen.as_ref(),
-                    say!("dialog.own-model"),
-                );
-            }
-            // The rows are few, and a prompt can be long.
-            Action::PageUp | Action::PageDown if overflow > 0 => {
-                review.scroll =
-                    moved(action, review.scroll, usize::from(body.height / 3), overflow + 1).unwrap_or(0);
-            }
-            _ => {
-                review.cursor =
-                    moved(action, review.cursor, usize::from(body.height / 3), review.plan.items.len())
-                        .unwrap_or(review.cursor);
-                review.scroll = 0;
-            }
+        // The rows are few, and a prompt can be long.
+        if matches!(action, Action::PageUp | Action::PageDown) && overflow > 0 {
+            review.scroll = moved(action, review.scroll, page, overflow + 1).unwrap_or(0);
+        } else {
+            review.cursor =
+                moved(action, review.cursor, page, review.plan.items.len()).unwrap_or(review.cursor);
+            review.scroll = 0;
         }
+    }
+
+    pub(super) fn drop_review_row(&mut self) {
+        if let Screen::Review(review) = &mut self.screen {
+            review.drop_current();
+        }
+    }
+
+    pub(super) fn edit_prompt(&mut self, all: bool) {
+        let Screen::Review(review) = &self.screen else { return };
+        let Some(item) = review.current() else { return };
+        let form = Form::text(item.choice.prompt.as_deref().unwrap_or_default());
+        let title =
+            if all { say!("dialog.prompt-all") } else { say!("dialog.prompt", name = item.session.name()) };
+        self.dialog = Some(Dialog::new(title, say!("dialog.prompt-hint"), form, Purpose::Prompt { all }));
+    }
+
+    pub(super) fn choose_review_model(&mut self, all: bool) {
+        let Screen::Review(review) = &self.screen else { return };
+        let Some(item) = review.current() else { return };
+        let chosen = item.choice.model.clone();
+        self.ask_for_model(all, chosen.as_ref(), say!("dialog.own-model"));
     }
 
     pub(super) fn ask_for_model(&mut self, all: bool, chosen: Option<&Model>, unchosen: String) {
@@ -102,14 +90,17 @@ impl App {
     pub(super) fn change_choice(&mut self, all: bool, change: impl Fn(&mut Choice)) {
         if let Screen::Review(review) = &mut self.screen {
             let rows = if all { 0..review.plan.items.len() } else { review.cursor..review.cursor + 1 };
-            rows.for_each(|row| review.plan.change(row, &change));
+            for row in rows {
+                review.plan.change(row, &change);
+            }
         }
     }
 
-    fn confirm_review(&mut self) {
+    pub(super) fn confirm_review(&mut self) {
         let Screen::Review(review) = &self.screen else { return };
-        let (plan, repairs, restart) =
-            (review.agreed(), Vec::from_iter(review.repairs().cloned()), review.restart);
+        let plan = review.agreed();
+        let repairs = Vec::from_iter(review.repairs().cloned());
+        let restart = review.restart;
         let is_idle = plan.items.is_empty() && repairs.is_empty();
         if review.examining.is_some() {
             self.toast(say!("toast.still-examining"), true);
@@ -124,7 +115,8 @@ impl App {
                 self.dsh.advance_if_ready();
             }
             self.dsh.selected.clear();
-            (self.screen, self.pane) = (Screen::List, Pane::List);
+            self.screen = Screen::List;
+            self.pane = Pane::List;
             // The row that needed the restart may have been dropped.
             let restart =
                 if repairs.iter().any(Diagnosis::needs_restart) { restart } else { Restart::NotNeeded };
@@ -137,10 +129,12 @@ impl App {
         let mut is_free = |session: &Session| !self.live.row(&session.id).is_some_and(|row| row.is_unsent());
         plan.items.retain(|item| is_free(&item.session));
         repairs.retain(|diagnosis| is_free(&diagnosis.session));
-        plan.items.iter().for_each(|item| self.live.add(&item.session.id, item.session.name(), self.now));
+        for item in &plan.items {
+            self.live.add(&item.session.id, item.session.name(), self.now);
+        }
         for Diagnosis { session, .. } in &repairs {
             self.live.add(&session.id, session.name(), self.now);
-            self.live.set(&session.id, Status::Preparing(say!("stage.diagnosing")));
+            self.live.set(&session.id, LiveState::Preparing(say!("stage.diagnosing")));
         }
         self.live.notice = None;
         self.effects.push(Effect::Run(Box::new(Rescue { plan, repairs, restart })));

@@ -9,8 +9,7 @@ use crate::{
     tui::{
         keymap::Action,
         layout::Layout,
-        message::{Effect, Side},
-        model::{App, Reader, Screen},
+        model::{App, Effect, Reader, Screen, Side},
         view,
     },
 };
@@ -38,15 +37,18 @@ impl App {
         view::inside(Layout::of(self).body)
     }
 
-    pub(super) fn act_in_transcript(&mut self, action: Action) {
+    pub(super) fn toggle_whole_output(&mut self) {
+        if let Screen::Transcript(reader) = &mut self.screen {
+            reader.whole_output ^= true;
+            self.lay_out_transcript();
+        }
+    }
+
+    pub(super) fn move_in_transcript(&mut self, action: Action) {
         let height = usize::from(self.text_area().height);
         let Screen::Transcript(reader) = &mut self.screen else { return };
         let last_top = reader.lines.len().saturating_sub(height);
         match action {
-            Action::WholeOutput => {
-                reader.whole_output ^= true;
-                self.lay_out_transcript();
-            }
             Action::Top if !reader.window.at_start => {
                 reader.follows = false;
                 self.read(Side::Start);
@@ -95,7 +97,10 @@ impl App {
     /// Keeps up with a log that grows, or that a repair or a migration replaces.
     pub(super) fn follow_transcript(&mut self) {
         let Screen::Transcript(reader) = &self.screen else { return };
-        let Some(now) = self.session(&reader.session.id).filter(|_| reader.loading.is_none()).cloned() else {
+        if reader.loading.is_some() {
+            return;
+        }
+        let Some(now) = self.session(&reader.session.id).cloned() else {
             return;
         };
         let Screen::Transcript(reader) = &mut self.screen else { return };
@@ -103,7 +108,8 @@ impl App {
         let now = &reader.session;
         let is_replaced = now.path != before.path || now.bytes < before.bytes || now.damage != before.damage;
         if is_replaced || (now.bytes != before.bytes && reader.window.entries.is_empty()) {
-            (reader.follows, reader.fault) = (true, None);
+            reader.follows = true;
+            reader.fault = None;
             self.read(Side::End);
         } else if now.bytes != before.bytes {
             reader.window.at_end = false;

@@ -7,14 +7,13 @@ use ratatui::{
 };
 use unicode_width::UnicodeWidthStr;
 
-use super::{offers::offer, progress_bar, spinner, verdict};
+use super::{progress_bar, spinner, verdict};
 use crate::{
     session::{Source, text, time},
     tui::{
         keymap::{Action, Context},
         layout::Layout,
-        message::HostState,
-        model::{App, Screen, Tone},
+        model::{App, Availability, HostState, Screen, Tone},
     },
 };
 
@@ -83,7 +82,8 @@ fn tabs(app: &App) -> Vec<Button> {
 }
 
 fn host(app: &App) -> Line<'static> {
-    let (theme, key) = (&app.theme, app.keymap.key(Context::List, Action::Host));
+    let theme = &app.theme;
+    let key = app.keymap.key(Context::List, Action::Host);
     let (sign, text, style) = match &app.host {
         HostState::Looking => return Line::default(),
         HostState::Down => ("○", say!("bar.host-down"), theme.faint),
@@ -119,14 +119,16 @@ fn summary(app: &App, width: usize) -> Line<'static> {
 
 /// How the home stands, the most pressing first.
 fn standing(app: &App) -> Vec<Span<'static>> {
-    let (theme, list) = (&app.theme, app.list());
+    let theme = &app.theme;
+    let list = app.list();
     if let Some((read, total)) = list.loading {
         return vec![Span::styled(
             say!("bar.reading", bar = progress_bar(read, total), read = read, total = total),
             theme.busy,
         )];
     }
-    let (tally, is_dsh) = (list.tally, app.tab.is_served_by_host());
+    let tally = list.tally;
+    let is_dsh = app.tab.is_served_by_host();
     let ago = match app.now - tally.last_cut_off_at {
         ..time::MINUTE => say!("bar.just-now"),
         length => say!("bar.ago", age = time::span(length)),
@@ -164,11 +166,15 @@ fn standing(app: &App) -> Vec<Span<'static>> {
 }
 
 fn draw_search(app: &App, frame: &mut Frame<'_>, area: Rect) {
-    let (search, list, theme) = (&app.search, app.list(), &app.theme);
-    let state = match () {
-        () if search.reading_logs.is_some() => format!("{} {}", spinner(app), say!("search.reading")),
-        () if !list.query.phrases.is_empty() && list.mentions.is_none() => say!("search.press-enter"),
-        () => say!("search.matches", n = list.matches, total = list.sessions.len()),
+    let search = &app.search;
+    let list = app.list();
+    let theme = &app.theme;
+    let state = if search.reading_logs.is_some() {
+        format!("{} {}", spinner(app), say!("search.reading"))
+    } else if !list.query.phrases.is_empty() && list.mentions.is_none() {
+        say!("search.press-enter")
+    } else {
+        say!("search.matches", n = list.matches, total = list.sessions.len())
     };
     frame.render_widget(Line::styled(format!("{state} "), theme.faint).right_aligned(), area);
     frame.render_widget(Span::styled(" / ", theme.accent), area);
@@ -177,7 +183,8 @@ fn draw_search(app: &App, frame: &mut Frame<'_>, area: Rect) {
 }
 
 fn keys(app: &App, width: usize) -> Vec<Button> {
-    let (context, theme) = (app.context(), &app.theme);
+    let context = app.context();
+    let theme = &app.theme;
     let button = |action, label: String| {
         let key = Span::styled(format!(" {}", app.keymap.key(context, action)), theme.accent);
         (Some(action), vec![key, Span::styled(format!(" {label} "), theme.faint)])
@@ -190,10 +197,10 @@ fn keys(app: &App, width: usize) -> Vec<Button> {
     let last: Vec<_> = last.into_iter().map(|action| button(action, action.label())).collect();
     let cells = |button: &Button| button.1.iter().map(Span::width).sum::<usize>();
     let mut used: usize = last.iter().map(cells).sum();
-    let offered = app
-        .keymap
-        .of(context)
-        .filter_map(|binding| Some(button(binding.action, offer(app, binding.action)?)));
+    let offered = app.keymap.of(context).filter_map(|binding| match app.availability(binding.action) {
+        Availability::Offered(label) => Some(button(binding.action, label)),
+        _ => None,
+    });
     let fitting = offered.take_while(|button| {
         used += cells(button);
         used <= width

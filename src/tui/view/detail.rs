@@ -8,7 +8,7 @@ use ratatui::{
 
 use super::{draw_lines, entry, inside, pane, scroll_note, verdict, wrap};
 use crate::{
-    session::{Hold, Role, Session, text, time},
+    session::{NotReady, Role, Session, text, time},
     tui::model::{App, Pane},
 };
 
@@ -18,7 +18,10 @@ pub fn overflow(app: &App, area: Rect) -> usize {
 }
 
 pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
-    let Some(session) = app.current().filter(|_| !area.is_empty()) else {
+    if area.is_empty() {
+        return;
+    }
+    let Some(session) = app.current() else {
         return pane(app, frame, area, &say!("detail.title"), "", app.pane == Pane::Detail);
     };
     let room = inside(area);
@@ -31,7 +34,8 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
 }
 
 fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
-    let (theme, width) = (&app.theme, usize::from(room.width));
+    let theme = &app.theme;
+    let width = usize::from(room.width);
     let preview = app.preview.as_ref().filter(|preview| preview.id == session.id);
     let badge = verdict::badge(app, session);
     let damage = session
@@ -43,16 +47,16 @@ fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
     let headline = [Some(badge), cause.as_ref().map(|cause| Span::styled(format!("  {cause}"), theme.text))];
     let mut lines = wrap::spans(&headline.into_iter().flatten().collect::<Vec<_>>(), width);
 
-    let hold = match app.readiness().hold(session) {
+    let why_not = match app.readiness().why_not(session) {
         // The survivor is the cause, or among the notes.
-        None | Some(Hold::NotWanted | Hold::Survivor(_)) => None,
-        Some(Hold::Obstacle(_)) if session.damage.is_some() => None,
-        Some(hold) => Some(say!("detail.not-ready", why = hold)),
+        None | Some(NotReady::NotWanted | NotReady::Survivor(_)) => None,
+        Some(NotReady::Obstacle(_)) if session.damage.is_some() => None,
+        Some(why_not) => Some(say!("detail.not-ready", why = why_not)),
     };
     let notes = session.unfinished_work().into_iter().filter(|note| Some(note) != cause.as_ref());
     let explained = app.explained.iter().filter(|(id, _)| *id == session.id && session.damage.is_some());
     let told = preview.into_iter().flat_map(|it| &it.notes).chain(explained.flat_map(|(_, lines)| lines));
-    for note in notes.chain(hold).chain(told.cloned()) {
+    for note in notes.chain(why_not).chain(told.cloned()) {
         lines.extend(wrap::bullet("·", &note, theme.warning, width));
     }
     lines.extend(wrap::plain(&facts(app, session), theme.faint, width));
@@ -84,7 +88,8 @@ fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
         asked.push(cut_mark(&asked[3..]));
     }
     lines.append(&mut asked);
-    let (mut spare, end) = (usize::from(room.height).saturating_sub(lines.len()).max(3), lines.len());
+    let mut spare = usize::from(room.height).saturating_sub(lines.len()).max(3);
+    let end = lines.len();
     for mut said in preview.entries[asked_at.map_or(0, |at| at + 1)..].iter().rev().map(render) {
         if said.len() > spare {
             // The label stays, or these words would pass for the speaker's above.

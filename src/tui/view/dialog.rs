@@ -31,7 +31,8 @@ fn editor_height(app: &App, editor: &Editor) -> usize {
 
 /// The body's lines, the form's lines, and how many of the body's there is room for.
 fn parts(app: &App, dialog: &Dialog) -> (Vec<Line<'static>>, Vec<Line<'static>>, usize) {
-    let (theme, cells) = (&app.theme, usize::from(width(app)).saturating_sub(4));
+    let theme = &app.theme;
+    let cells = usize::from(width(app)).saturating_sub(4);
     let height = usize::from(app.area.height).saturating_sub(4);
     let body = match dialog.purpose {
         _ if dialog.body.is_empty() => Vec::new(),

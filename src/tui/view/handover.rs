@@ -28,7 +28,9 @@ pub fn brief_lines(handover: &Handover, width: usize, theme: &Theme) -> Vec<Line
 }
 
 fn destination(app: &App, handover: &Handover, width: usize) -> Vec<Line<'static>> {
-    let (theme, session, target) = (&app.theme, &handover.session, &handover.target);
+    let theme = &app.theme;
+    let session = &handover.session;
+    let target = &handover.target;
     let model =
         target.model.as_ref().map_or_else(|| say!("handover-screen.usual-model"), ToString::to_string);
     let preset = target.preset.clone().unwrap_or_else(|| say!("handover-screen.usual-preset"));

@@ -18,7 +18,8 @@ use crate::{
 const COLUMN: u16 = 62;
 
 fn lines(app: &App) -> Vec<Line<'static>> {
-    let (theme, mut lines) = (&app.theme, Vec::new());
+    let theme = &app.theme;
+    let mut lines = Vec::new();
     let width = usize::from(COLUMN.min(app.area.width.saturating_sub(6)));
     for context in [app.context(), Context::Everywhere] {
         lines.push(Line::styled(say!(format!("help.{}", <&str>::from(context))), theme.heading));

@@ -74,7 +74,8 @@ fn table_area(area: Rect) -> Rect {
 
 pub fn hit(app: &App, area: Rect, at: Position) -> Option<Hit> {
     let table = Some(table_area(area)).filter(|table| table.contains(at))?;
-    let (x, width) = (usize::from(at.x - table.x), usize::from(table.width));
+    let x = usize::from(at.x - table.x);
+    let width = usize::from(table.width);
     let Some(line) = (at.y - table.y).checked_sub(1) else {
         let mut end = MARKS;
         let under = columns(app, width).into_iter().find(|column| {
@@ -88,7 +89,8 @@ pub fn hit(app: &App, area: Rect, at: Position) -> Option<Hit> {
 }
 
 pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
-    let (list, theme) = (app.list(), &app.theme);
+    let list = app.list();
+    let theme = &app.theme;
     let title = say!(if app.tab.is_served_by_host() { "list.title" } else { "list.title-codex" });
     pane(app, frame, area, &title, &note(list, area), app.pane == Pane::List);
     if list.rows.is_empty() {
@@ -101,7 +103,8 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
         return draw_lines(frame, room, &wrap::plain(&why, theme.text, usize::from(room.width).min(76)));
     }
     let table = table_area(area);
-    let (columns, gap) = (columns(app, table.width.into()), gap(table.width.into()));
+    let columns = columns(app, table.width.into());
+    let gap = gap(table.width.into());
     let mut lines = table.rows();
     let heading = |&(column, width): &(Option<Column>, usize)| {
         let arrow = list
@@ -149,7 +152,8 @@ fn session_line(
     columns: &Columns,
     gap: usize,
 ) -> Line<'static> {
-    let (list, theme) = (app.list(), &app.theme);
+    let list = app.list();
+    let theme = &app.theme;
     let session = &list.sessions[index];
     let selected = if list.selected.contains(&session.id) { "●" } else { " " };
     let mut spans =

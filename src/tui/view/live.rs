@@ -14,7 +14,7 @@ use crate::{
     session::{text, time},
     tui::{
         keymap::{Action, Context},
-        model::{App, LiveRow, Pane, Status},
+        model::{App, LiveRow, LiveState, Pane},
     },
 };
 
@@ -24,8 +24,11 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
     if area.is_empty() {
         return;
     }
-    let (live, room, focused) = (&app.live, inside(area), app.pane == Pane::Live);
-    let (width, height) = (usize::from(room.width), usize::from(room.height));
+    let live = &app.live;
+    let room = inside(area);
+    let focused = app.pane == Pane::Live;
+    let width = usize::from(room.width);
+    let height = usize::from(room.height);
     pane(app, frame, area, &say!("live.title"), &tally(&live.rows), focused);
     let mut lines = match &live.notice {
         Some(Notice::HostLost) => wrap::plain(
@@ -51,7 +54,7 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
             .min(live.rows.len().saturating_sub(room_for_rows)),
     };
     let shown = &live.rows[first.min(live.rows.len())..(first + room_for_rows).min(live.rows.len())];
-    let loud = shown.iter().filter(|row| !is_quiet(row) && row.status != Status::Queued).count();
+    let loud = shown.iter().filter(|row| !is_quiet(row) && row.status != LiveState::Queued).count();
     let sharing = if loud > 0 { loud } else { shown.len().max(1) };
     let extra = ((room_for_rows - shown.len()) / sharing).min(MOST_LINES_OF_WORDS);
     let names = shown.iter().map(|row| row.name.width()).max().unwrap_or(0).min(width * 2 / 5);
@@ -67,17 +70,17 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
 
 /// Over, and with nothing more to say than its line does.
 fn is_quiet(row: &LiveRow) -> bool {
-    matches!(&row.status, Status::Done(outcome) if outcome.is_success() || matches!(outcome, Outcome::Unsent(_)))
+    matches!(&row.status, LiveState::Done(outcome) if outcome.is_success() || matches!(outcome, Outcome::Unsent(_)))
 }
 
 fn tally(rows: &[LiveRow]) -> String {
     let key = |row: &LiveRow| match &row.status {
-        Status::Queued => "queued",
-        Status::Done(_) if row.is_paused => "paused",
-        Status::Done(Outcome::Unsent(_)) => "unsent",
-        Status::Done(outcome) if outcome.is_stopped_by_user() => "stopped",
-        Status::Done(outcome) if outcome.is_failure() => "failed",
-        Status::Done(_) | Status::Repaired => "done",
+        LiveState::Queued => "queued",
+        LiveState::Done(_) if row.is_paused => "paused",
+        LiveState::Done(Outcome::Unsent(_)) => "unsent",
+        LiveState::Done(outcome) if outcome.is_stopped_by_user() => "stopped",
+        LiveState::Done(outcome) if outcome.is_failure() => "failed",
+        LiveState::Done(_) | LiveState::Repaired => "done",
         _ if row.is_paused => "paused",
         _ => "running",
     };
@@ -89,30 +92,31 @@ fn tally(rows: &[LiveRow]) -> String {
 }
 
 fn status(app: &App, row: &LiveRow) -> (&'static str, String, Style) {
-    let (theme, busy) = (&app.theme, spinner(app));
+    let theme = &app.theme;
+    let busy = spinner(app);
     let key = app.keymap.key(Context::List, Action::Answer);
     match &row.status {
         _ if row.is_paused => ("‖", say!("verdict.paused"), theme.busy),
-        Status::Repaired => ("✓", say!("live.repaired"), theme.good),
-        Status::Queued => ("·", say!("live.in-line"), theme.faint),
-        Status::Preparing(what) => (busy, what.clone(), theme.busy),
-        Status::Restoring => (busy, say!("live.restoring"), theme.busy),
-        Status::Sent => (busy, say!("live.sent"), theme.busy),
-        Status::Answering if row.is_reasoning => (busy, say!("live.thinking"), theme.busy),
-        Status::Answering => (busy, say!("live.answering"), theme.busy),
-        Status::Tool(call) => (busy, call.to_string(), theme.tool),
-        Status::Asking(Some(tool)) => ("?", say!("live.approve", tool = tool, key = key), theme.warning),
-        Status::Asking(None) => ("?", say!("live.question", key = key), theme.warning),
-        Status::Retrying(failure) => (busy, say!("progress.retrying", failure = failure), theme.warning),
-        Status::Done(outcome) if outcome.is_success() => (
+        LiveState::Repaired => ("✓", say!("live.repaired"), theme.good),
+        LiveState::Queued => ("·", say!("live.in-line"), theme.faint),
+        LiveState::Preparing(what) => (busy, what.clone(), theme.busy),
+        LiveState::Restoring => (busy, say!("live.restoring"), theme.busy),
+        LiveState::Sent => (busy, say!("live.sent"), theme.busy),
+        LiveState::Answering if row.is_reasoning => (busy, say!("live.thinking"), theme.busy),
+        LiveState::Answering => (busy, say!("live.answering"), theme.busy),
+        LiveState::Tool(call) => (busy, call.to_string(), theme.tool),
+        LiveState::Asking(Some(tool)) => ("?", say!("live.approve", tool = tool, key = key), theme.warning),
+        LiveState::Asking(None) => ("?", say!("live.question", key = key), theme.warning),
+        LiveState::Retrying(failure) => (busy, say!("progress.retrying", failure = failure), theme.warning),
+        LiveState::Done(outcome) if outcome.is_success() => (
             "✓",
             say!("live.completed", time = time::span(row.ended_at.unwrap_or(app.now) - row.began_at + 500)),
             theme.good,
         ),
-        Status::Done(outcome @ (Outcome::Skipped(_) | Outcome::Unsent(_))) => {
+        LiveState::Done(outcome @ (Outcome::Skipped(_) | Outcome::Unsent(_))) => {
             ("-", outcome.to_string(), theme.faint)
         }
-        Status::Done(outcome) => ("✕", outcome.to_string(), theme.bad),
+        LiveState::Done(outcome) => ("✕", outcome.to_string(), theme.bad),
     }
 }
 
@@ -128,10 +132,10 @@ fn row_lines(app: &App, row: &LiveRow, names: usize, width: usize, extra: usize)
     let words = |width, count| last_words(&row.words, words_style, width, count, app);
     let fitted = || Line::from(Span::styled(text::fit(&text::line(&status), beside).into_owned(), style));
     let (mut first, below): (_, Vec<_>) = match (&row.status, extra) {
-        (Status::Answering, 0) if !row.is_paused => {
+        (LiveState::Answering, 0) if !row.is_paused => {
             (words(beside, 1).pop().unwrap_or_else(fitted), Vec::new())
         }
-        (Status::Done(outcome), 1..) if !outcome.is_success() => {
+        (LiveState::Done(outcome), 1..) if !outcome.is_success() => {
             let mut why = wrap::plain(&status, style, beside);
             why.truncate(extra + 1);
             let rest = why.split_off(1);

@@ -9,7 +9,7 @@ pub mod help;
 pub mod list;
 mod live;
 mod markdown;
-mod offers;
+
 pub mod review;
 mod transcript;
 mod verdict;

@@ -33,7 +33,10 @@ fn top(review: &Review, table: Rect) -> usize {
 
 pub fn row_at(review: &Review, body: Rect, at: Position) -> Option<usize> {
     let [table, _] = areas(review, body);
-    let line = at.y.checked_sub(table.y + 2).filter(|_| at.y + 1 < table.bottom())?;
+    if at.y + 1 >= table.bottom() {
+        return None;
+    }
+    let line = at.y.checked_sub(table.y + 2)?;
     Some(top(review, table) + usize::from(line)).filter(|row| *row < review.plan.items.len())
 }
 
@@ -109,7 +112,9 @@ pub fn draw(app: &App, review: &Review, frame: &mut Frame<'_>, body: Rect) {
 
 /// The line above the review, the most pressing first.
 pub fn summary(app: &App, review: &Review) -> Vec<Span<'static>> {
-    let (theme, plan, repairs) = (&app.theme, review.agreed(), review.repairs().count());
+    let theme = &app.theme;
+    let plan = review.agreed();
+    let repairs = review.repairs().count();
     if let Some(progress) = &review.examining {
         let bar = progress_bar(progress.percent().into(), 100);
         return vec![Span::styled(
@@ -166,11 +171,10 @@ fn particulars(app: &App, review: &Review, item: &Item, width: usize) -> Vec<Lin
     };
     let way_out = if review.wants_handover(item) {
         Some(say!("review.press-to-hand-over", key = app.keymap.key(Context::Review, Action::HandOver)))
+    } else if review.will_repair(item) {
+        None
     } else {
-        diagnosis
-            .filter(|_| !review.will_repair(item))
-            .and_then(Diagnosis::command)
-            .map(|it| say!("repair.run", command = it))
+        diagnosis.and_then(Diagnosis::command).map(|it| say!("repair.run", command = it))
     };
     let findings = diagnosis.into_iter().flat_map(Diagnosis::lines).chain(restart);
     lines.extend(findings.flat_map(|finding| wrap::bullet("·", &finding, theme.warning, width)));

@@ -23,7 +23,8 @@ pub fn cause(session: &Session) -> Option<String> {
 }
 
 pub fn badge(app: &App, session: &Session) -> Span<'static> {
-    let (theme, verdict) = (&app.theme, session.verdict());
+    let theme = &app.theme;
+    let verdict = session.verdict();
     let word = |key: &str| say!(format!("verdict.{key}"));
     let (sign, word, style): (_, _, Style) = match verdict {
         Verdict::Unreadable => ("#", word("unreadable"), theme.bad),

@@ -14,7 +14,9 @@ use crate::session::text;
 pub fn spans(spans: &[Span<'_>], width: usize) -> Vec<Line<'static>> {
     let whole: String = spans.iter().map(|span| &*span.content).collect();
     let options = Options::new(width.max(2)).word_splitter(WordSplitter::NoHyphenation);
-    let (mut searched, mut first, mut first_start) = (0, 0, 0);
+    let mut searched = 0;
+    let mut first = 0;
+    let mut first_start = 0;
     let styled = |line: std::borrow::Cow<'_, str>| {
         let start = searched + whole[searched..].find(&*line).unwrap_or(0);
         searched = start + line.len();

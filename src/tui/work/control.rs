@@ -7,7 +7,7 @@ use crate::{
     Code, Result,
     control::{self, Resumed},
     home::Home,
-    tui::message::{Message, Verb},
+    tui::{message::Message, model::Verb},
 };
 
 /// `None` if the user has been asked something instead.

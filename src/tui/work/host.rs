@@ -15,7 +15,7 @@ use crate::{
     Code, Result,
     home::{Home, IfDown},
     host::{self, Client, Mux, asks::Asks},
-    tui::message::{HostState, Message},
+    tui::{message::Message, model::HostState},
 };
 
 const POLL_WHILE_STARTING: Duration = Duration::from_millis(200);
@@ -55,7 +55,7 @@ impl Link {
                     continue;
                 }
                 Err(why) if why.is(Code::NeedsLogin) => HostState::NeedsLogin,
-                Err(why) if why.is(Code::NoHost) && host::own::pid(&home.setup).is_some() => {
+                Err(why) if why.is(Code::NoHost) && host::managed::pid(&home.setup).is_some() => {
                     HostState::Starting
                 }
                 Err(why) if why.is(Code::NoHost) => HostState::Down,
@@ -80,7 +80,7 @@ impl Link {
         let client = home.host(IfDown::Fail).await?;
         let mux = Mux::connect(&client).await?;
         let address = client.address();
-        let ours = host::own::pid_behind(&home.setup, &client).is_some();
+        let ours = host::managed::pid_behind(&home.setup, &client).is_some();
         let catalog = client.catalog().await.ok();
         self.client.send_replace(Some(client));
         post.send(Message::Host(HostState::Up { address, ours, catalog }));

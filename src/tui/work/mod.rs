@@ -10,7 +10,10 @@ use std::sync::Arc;
 use tokio::{sync::mpsc::UnboundedSender, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use super::message::{Effect, Message, Verb};
+use super::{
+    message::Message,
+    model::{Effect, Verb},
+};
 use crate::{
     Result,
     handover::{self, Brief, Target},
@@ -150,7 +153,8 @@ impl Worker {
 
     /// A small job, after which the host may stand differently.
     fn job(&self, work: impl Future<Output = Result<String>> + Send + 'static) {
-        let (post, link) = (self.post.clone(), self.link.clone());
+        let post = self.post.clone();
+        let link = self.link.clone();
         tokio::spawn(async move {
             post.send(Message::Done(work.await));
             link.expect_change();
@@ -158,7 +162,8 @@ impl Worker {
     }
 
     fn batch(&self) -> Batch {
-        let (post, link) = (self.post.clone(), self.link.clone());
+        let post = self.post.clone();
+        let link = self.link.clone();
         let sink = move |event| {
             if matches!(event, crate::revive::Event::Notice(_)) {
                 link.expect_change();
@@ -171,7 +176,8 @@ impl Worker {
             may_start_host: true,
             on_host_loss: OnHostLoss::WaitForIt,
         };
-        let (stop_sending, leave) = (self.stop_sending.clone(), self.leave.clone());
+        let stop_sending = self.stop_sending.clone();
+        let leave = self.leave.clone();
         Batch { stop_sending, leave, ..Batch::new(self.home.clone(), rules, Arc::new(sink)) }
     }
 
@@ -197,7 +203,8 @@ impl Worker {
     }
 
     fn hand_over(&mut self, (from, brief, target): (Session, Brief, Target)) {
-        let (batch, post) = (self.batch(), self.post.clone());
+        let batch = self.batch();
+        let post = self.post.clone();
         self.carefully(async move {
             let mut ids = vec![from.id.clone()];
             let created = |plan: &Plan| {

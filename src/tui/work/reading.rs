@@ -13,8 +13,8 @@ use crate::{
         transcript::{Page, Place, Progress},
     },
     tui::{
-        message::{Message, Side},
-        model::Preview,
+        message::Message,
+        model::{Preview, Side},
     },
 };
 

@@ -12,7 +12,7 @@ use crate::{
     revive::{Batch, Report, Rescue, RescueEvent},
     session::Session,
     store::transcript::Progress,
-    tui::{message::Message, model::Status},
+    tui::{message::Message, model::LiveState},
 };
 
 /// The dashboard's doctor. Making one runs the installed DSH, so that is done once, and only if need be.
@@ -58,10 +58,10 @@ impl LazyDoctor {
         let tell = |event| {
             self.post.send(match event {
                 RescueEvent::Repairing { id, stage } => {
-                    Message::Status(id, Status::Preparing(say!(format!("stage.{stage}"))))
+                    Message::LiveState(id, LiveState::Preparing(say!(format!("stage.{stage}"))))
                 }
-                RescueEvent::Repaired { id } => Message::Status(id, Status::Repaired),
-                RescueEvent::GivenUp { id, outcome } => Message::Status(id, Status::Done(outcome)),
+                RescueEvent::Repaired { id } => Message::LiveState(id, LiveState::Repaired),
+                RescueEvent::GivenUp { id, outcome } => Message::LiveState(id, LiveState::Done(outcome)),
                 RescueEvent::HostFailed(why) => Message::Done(Err(why)),
             });
         };

@@ -1,0 +1,126 @@
+//! Puts back the files that a session's last repair replaced.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    backup::{self, Backup, Manifest},
+    swap::{self, Draft, Lock, directory_of},
+};
+use crate::{
+    Result,
+    repair::log::header,
+    session::{Millis, Session},
+    state::{
+        Setup, files,
+        journal::{Action, Record, Stage},
+    },
+    store::{
+        dsh::{fold::LogFold, layout},
+        pass::{Pass, Stamp},
+    },
+};
+
+#[derive(Clone, Debug)]
+pub struct Undo {
+    pub id: String,
+    pub repaired_at: Millis,
+    /// Turns, or prompts that wait for one, which the files that it replaces have gained since. Ask before discarding them.
+    pub turns_since: u64,
+    backup: Backup,
+    /// Every file that it replaces or removes, as it was when this was planned.
+    touched: BTreeMap<PathBuf, Option<Stamp>>,
+}
+
+impl Undo {
+    pub fn plan(setup: &Setup, id: &str) -> Result<Self> {
+        let backup = Backup::latest(setup, id).ok_or_else(|| error!(NothingToUndo, id = id))?;
+        let then = &backup.manifest;
+        let log = setup.homes.sessions.join(&then.log);
+        let mut touched = BTreeMap::new();
+        let mut turns_since = 0;
+        for (copy, original) in backup.copies(setup) {
+            let stamp = Stamp::at(&original);
+            // The repair left nothing here, so a file is new work, or a migration of the log with more.
+            if original != log && stamp.is_some() && !is_same_file(&copy, &original) {
+                turns_since = turns_since.max(gained(then, &read(id, &original)).max(1));
+            }
+            touched.insert(original, stamp);
+        }
+        let stamp = Stamp::at(&log);
+        if then.rewritten || then.moved_from.is_some() {
+            turns_since = turns_since.max(gained(then, &read(id, &log)));
+        }
+        touched.insert(log, stamp);
+        Ok(Self { id: id.to_owned(), repaired_at: then.at, turns_since, backup, touched })
+    }
+
+    fn check_unchanged(&self) -> Result<()> {
+        let is_unchanged = self.touched.iter().all(|(path, then)| Stamp::at(path) == *then);
+        if is_unchanged { Ok(()) } else { Err(error!(LogChanged)) }
+    }
+
+    /// Gives the folder that keeps the log as it was before the undo.
+    pub fn run(mut self, setup: &Setup) -> Result<PathBuf> {
+        let root = &setup.homes.sessions;
+        let manifest = self.backup.manifest.clone();
+        let mut log = root.join(&manifest.log);
+        let copies = self.backup.copies(setup);
+        if self.touched.keys().any(|path| swap::has_writer_without_lock(&setup.homes, path)) {
+            return Err(error!(RepairLoaded));
+        }
+        let mut locks = Lock::take_all(self.touched.keys())?;
+        self.check_unchanged()?;
+        let present: Vec<_> = self.touched.keys().filter(|path| path.exists()).cloned().collect();
+        let before = Manifest::new(setup, Action::Undo, &read(&self.id, &log), &present);
+        let kept = Backup::make(setup, before)?.folder;
+        let id = self.id.clone();
+        let record = |stage, detail: &str| {
+            let link = Some(kept.to_string_lossy().into_owned());
+            setup.journal().append(&Record { link, ..Record::new(&id, Action::Undo, stage, detail) })
+        };
+        record(Stage::Intent, "")?;
+
+        let mut restore = || {
+            // Only the files themselves show a writer that we could not see.
+            self.check_unchanged()?;
+            files::remove(&header::projection_cache(&setup.homes.dsh, &self.id))?;
+            if let Some(from) = &manifest.moved_from
+                && log.exists()
+            {
+                swap::move_directory(directory_of(&log), &root.join(from), &mut locks)?;
+                log = root.join(from).join(log.file_name().unwrap_or_default());
+            }
+            copies.iter().try_for_each(|(copy, original)| Draft::copy(copy, original)?.commit())?;
+            if manifest.rewritten && log.exists() && copies.iter().all(|copy| copy.1 != log) {
+                swap::remove(&log)?;
+            }
+            self.backup.manifest.undone = true;
+            self.backup.save()
+        };
+        match restore() {
+            Ok(()) => record(Stage::Ended, "").map(|()| kept.clone()),
+            Err(why) => record(Stage::Failed, &why.message).and(Err(why)),
+        }
+    }
+}
+
+fn gained(then: &Manifest, now: &Session) -> u64 {
+    now.turns.saturating_sub(then.turns).max(backup::prompts(now).saturating_sub(then.prompts))
+}
+
+/// A repair that was killed halfway leaves originals in their places.
+fn is_same_file(copy: &Path, original: &Path) -> bool {
+    let size = |path| Stamp::at(path).map(|stamp| stamp.size);
+    size(copy) == size(original) && std::fs::read(copy).ok() == std::fs::read(original).ok()
+}
+
+/// A log as it is now.
+fn read(id: &str, log: &Path) -> Session {
+    let found = Session { id: id.to_owned(), path: log.to_owned(), ..Session::default() };
+    let named = log.file_name().and_then(|name| layout::parse_log_name(name.to_str()?));
+    let pass = named.and_then(|(_, encoding)| Pass::<LogFold>::read(&found.path, encoding, None).ok());
+    pass.map_or(found.clone(), |pass| pass.fold.describe(found))
+}

@@ -1,0 +1,160 @@
+//! Diagnoses sessions against the rules of DSH, and against what the installed one can read.
+
+use std::{
+    collections::HashMap,
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::{installed::Installed, placement::Placement};
+use crate::{
+    Result,
+    home::Home,
+    repair::{
+        Diagnosis, FaultKind, Reason, ReasonKind, Remedy,
+        log::{examine::Obstacle, header, salvage::Meter},
+    },
+    session::{Damage, Session},
+    store::{
+        dsh::{layout, row::Header},
+        frames::Encoding,
+        transcript::Progress,
+    },
+};
+
+/// Diagnoses a home's sessions. Making one runs the installed DSH, so one serves them all.
+#[derive(Clone)]
+pub struct Doctor {
+    pub(in crate::repair) home: Home,
+    pub(in crate::repair) installed: Installed,
+    encoding: Encoding,
+    /// The logs of each id that has more than one directory.
+    namesakes: HashMap<String, Vec<PathBuf>>,
+}
+
+impl Doctor {
+    /// Asks the installed DSH for its version. If the home has logs of an old format, it also tries
+    /// once in a scratch home whether that DSH can migrate one, which takes a few seconds.
+    pub async fn new(home: &Home) -> Self {
+        let setup = &home.setup;
+        let root = setup.homes.sessions.clone();
+        let logs = crate::off_thread(move || layout::discover(&root).0).await;
+        let installed = Installed::find(setup, logs.iter().any(|log| log.format.needs_migration())).await;
+        let mut namesakes = HashMap::<_, Vec<_>>::new();
+        logs.iter().for_each(|log| namesakes.entry(log.id()).or_default().push(log.path.clone()));
+        namesakes.retain(|_, paths| paths.len() > 1);
+        Self { home: home.clone(), installed, namesakes, encoding: layout::usual_encoding(logs.iter()) }
+    }
+
+    /// Another project's directory for the same id. Only the user can say which project is meant.
+    fn namesake(&self, own: &Header) -> Option<&Path> {
+        let is_rival = |path: &&PathBuf| {
+            header::read(path).is_some_and(|other| {
+                let home = |it: &Header| {
+                    layout::session_directory(&self.home.setup.homes.sessions, &it.id, it.cwd.as_deref())
+                };
+                path.starts_with(home(&other)) && home(&other) != home(own)
+            })
+        };
+        self.namesakes.get(&own.id)?.iter().find(is_rival)?.parent()
+    }
+
+    /// Reads the session's log afresh, and changes nothing. It blocks, and fails only if cancelled.
+    /// Pass the result through [`consult`](Self::consult) before it is shown or carried out.
+    pub fn diagnose(&self, session: &Session, progress: &Progress) -> Result<Diagnosis> {
+        let mut diagnosis = self.examine(session, progress)?;
+        if !diagnosis.faults.is_empty() && diagnosis.faults.iter().all(|fault| fault.kind.is_doubtful()) {
+            diagnosis.doubt = Some(say!("repair.unsure"));
+        }
+        Ok(diagnosis)
+    }
+
+    fn examine(&self, session: &Session, progress: &Progress) -> Result<Diagnosis> {
+        let directory = session.path.parent().unwrap_or(&session.path);
+        let without_repair = |remedy, reason: Reason| Diagnosis::of(session, remedy, Some(reason));
+        let too_new = |format| {
+            without_repair(
+                Remedy::Upgrade,
+                ReasonKind::TooNew.saying(say!("reason.too-new", format = format)),
+            )
+        };
+        let out_of_reach = |damage: Damage| {
+            let words = say!("reason.out-of-reach", damage = damage);
+            without_repair(Remedy::Nothing, ReasonKind::OutOfReach.saying(words))
+        };
+        let meter = Meter { progress, pass: 0, passes: if session.damage.is_some() { 2 } else { 1 } };
+        let mut placement = match Placement::of(&self.home.setup.homes, directory, self.encoding, meter) {
+            Ok(Some(placement)) => placement,
+            Ok(None) => return Ok(too_new(session.format)),
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {
+                return Err(error!(RepairCancelled));
+            }
+            Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => {
+                return Ok(out_of_reach(Damage::TooLarge));
+            }
+            Err(cause) => return Ok(out_of_reach(Damage::Inaccessible(cause.to_string()))),
+        };
+        if let Some(other) = self.namesake(&placement.best.header) {
+            placement.best.findings.fault(FaultKind::Duplicate, 0, &other.to_string_lossy());
+            placement.best.obstacle = Some(Obstacle::TwoProjects);
+        }
+        let best = &placement.best;
+        let format = placement.best.header.version;
+        if format.is_too_new() {
+            return Ok(too_new(format));
+        }
+        let faults = best.findings.faults();
+        if let Some(obstacle) = best.obstacle {
+            let remedy = match obstacle {
+                Obstacle::NoRows | Obstacle::Occupied | Obstacle::TwoProjects => Remedy::Nothing,
+                _ => Remedy::HandOver,
+            };
+            let mut reason = say!(format!("reason.{obstacle}"));
+            if faults.iter().any(|fault| fault.kind.breaks_host()) {
+                reason += &say!("reason.move-out", path = directory.display());
+            }
+            return Ok(Diagnosis {
+                faults,
+                ..without_repair(remedy, ReasonKind::Obstacle(obstacle).saying(reason))
+            });
+        }
+        let stranded = self.installed.cannot_migrate(format, best.findings.unmigratable.as_deref());
+        let (remedy, reason) = match (placement.newer_format(), self.installed.lacks(format)) {
+            (Some(newer), _) => {
+                let words = say!("reason.newer-beside", format = newer);
+                (Remedy::SetAsideNewer, Some(ReasonKind::NewerBeside.saying(words)))
+            }
+            _ if !faults.is_empty() => (Remedy::Repair, stranded),
+            (_, Some(reason)) => return Ok(without_repair(Remedy::Upgrade, reason)),
+            _ => {
+                let sound = Diagnosis::of(session, Remedy::NotNeeded, None);
+                return Ok(stranded.map_or(sound, |reason| without_repair(Remedy::HandOver, reason)));
+            }
+        };
+        let mended = Session {
+            path: placement.final_path(),
+            format,
+            bytes: session.bytes,
+            archived: session.archived,
+            handed_to: session.handed_to.clone(),
+            forked_to: session.forked_to.clone(),
+            entered_directory_gone: best.session.directory().is_some_and(|it| !Path::new(it).is_dir()),
+            directory_gone: best.session.cwd.as_ref().is_some_and(|cwd| !Path::new(cwd).is_dir()),
+            ..best.session.clone()
+        };
+        let prompts = count!("kept.prompts", mended.user_messages + mended.work.waiting.len() as u64);
+        Ok(Diagnosis {
+            session: session.clone(),
+            faults,
+            remedy,
+            reason,
+            doubt: None,
+            kept: Some(count!("kept.turns", mended.turns, prompts = prompts)),
+            lost: best.findings.lost(),
+            inferred: best.findings.inferred(),
+            mended: Some(mended),
+            placement: Some(Arc::new(placement)),
+        })
+    }
+}
