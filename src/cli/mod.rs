@@ -113,6 +113,7 @@ pub fn run() -> ExitCode {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(error) if error.is(Code::ClosedPipe) => ExitCode::SUCCESS,
         Err(error) => {
+            tracing::error!(code = %error.code, "failed");
             output::note(format_args!("dsh-revive: {error}"));
             if json {
                 print_json_error(&error);
@@ -143,8 +144,12 @@ fn print_json_error(error: &Error) {
 }
 
 fn dispatch(arguments: Arguments) -> Result<Exit> {
-    arguments.language.into_iter().for_each(Language::apply);
-    arguments.log.as_deref().map(start_log).transpose()?;
+    if let Some(language) = arguments.language {
+        language.apply();
+    }
+    if let Some(path) = &arguments.log {
+        start_log(path)?;
+    }
     let overrides = Overrides { sessions_dir: arguments.sessions_dir, no_cache: arguments.no_cache };
     let setup = || Setup::from_environment(&overrides);
     let appearance = tui::Appearance { theme: arguments.theme, language: arguments.language };
@@ -181,5 +186,7 @@ fn start_log(path: &std::path::Path) -> Result<()> {
     let file = std::fs::File::options().create(true).append(true).mode(0o600).open(path);
     let file = std::sync::Mutex::new(file.map_err(Error::writing(path))?);
     tracing_subscriber::fmt().with_env_filter("dsh_revive=debug").with_writer(file).init();
+    let version = env!("CARGO_PKG_VERSION");
+    tracing::info!(version, os = std::env::consts::OS, arch = std::env::consts::ARCH, "started");
     Ok(())
 }

@@ -17,7 +17,15 @@ pub enum IfDown<'a> {
 impl Home {
     /// How the host stands. It starts nothing and saves nothing, so a dry run may call it.
     pub async fn peek_host(&self) -> Result<Found> {
-        host::find(&self.setup, &self.holders()).await
+        let holders = self.holders();
+        let found = host::find(&self.setup, &holders).await;
+        match &found {
+            Ok(Found::Host(client)) => tracing::debug!(address = client.address(), "host found"),
+            Ok(Found::NeedsLogin(address)) => tracing::debug!(?address, ?holders, "host needs a login"),
+            Ok(Found::Nothing) => tracing::debug!(?holders, "no host"),
+            Err(why) => tracing::warn!(code = %why.code, "host not usable"),
+        }
+        found
     }
 
     /// The host to act through: found or started, with its login saved and the default model put back.
@@ -50,11 +58,11 @@ impl Home {
             }
         }
         announce();
+        tracing::info!(profile = self.setup.config.profile, port = self.setup.config.port, "starting a host");
         managed::start(&self.setup).await
     }
 
     async fn adopt(&self, client: Client) -> Result<Client> {
-        tracing::debug!(address = client.address(), "host found");
         managed::adopt(&self.setup, &client)?;
         self.recover_default_model(&client).await?;
         Ok(client)

@@ -75,7 +75,9 @@ impl Home {
     pub fn scan(&self, sources: &[Source]) -> Scan {
         let mut all = Scan::default();
         for &source in sources {
+            let began = std::time::Instant::now();
             let mut scan = self.scan_logs(source);
+            tracing::info!(?source, sessions = scan.sessions.len(), problems = scan.problems.len(), took = ?began.elapsed(), "scanned");
             // Appending the smaller to the larger copies least.
             if scan.sessions.len() > all.sessions.len() {
                 std::mem::swap(&mut all, &mut scan);

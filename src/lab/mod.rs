@@ -33,7 +33,7 @@ use crate::{
 };
 
 pub const PROVIDER: &str = "deepseek-official";
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Lab {
     pub model: ScriptedModel,

@@ -97,6 +97,7 @@ impl Batch {
     }
 
     pub(super) fn notice(&self, notice: Notice) {
+        tracing::info!(notice = <&str>::from(&notice), "batch");
         (self.sink)(Event::Notice(notice));
     }
 }

@@ -38,7 +38,7 @@ pub enum Update {
     Done(Outcome),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Notice {
     StartingHost,
     /// We started this host, and it will outlive us.

@@ -253,3 +253,54 @@ impl Handovers {
         self.0.get(id).map(String::as_str)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Stage::*, *};
+
+    fn history(stages: &[(Stage, &str)]) -> History {
+        let record = |&(stage, request): &(Stage, &str)| Record {
+            request_id: Some(request.to_owned()),
+            after: Some("the last".into()),
+            ..Record::new("s", Action::Revive, stage, "")
+        };
+        stages.iter().map(record).collect()
+    }
+
+    fn session(last_request: &str) -> Session {
+        let mut session = Session { id: "s".into(), ..Session::default() };
+        session.work.last_request = Some(last_request.to_owned());
+        session
+    }
+
+    #[test]
+    fn an_intent_is_in_doubt_until_its_outcome_is_known_or_any_prompt_is_logged() {
+        type Stages = &'static [(Stage, &'static str)];
+        let table: [(Stages, Option<&str>, Option<&str>); 8] = [
+            (&[], None, None),
+            (&[(Planned, "a")], None, Some("a")),
+            (&[(Intent, "a")], Some("a"), Some("a")),
+            (&[(Intent, "a"), (Sent, "a"), (Lost, "a")], Some("a"), Some("a")),
+            (&[(Intent, "a"), (Failed, "a")], None, Some("a")),
+            (&[(Intent, "a"), (Skipped, "a")], None, None),
+            (&[(Intent, "a"), (Skipped, "b")], Some("a"), Some("a")),
+            (&[(Intent, "a"), (Failed, "a"), (Intent, "b")], Some("b"), Some("b")),
+        ];
+        for (stages, in_doubt, undelivered) in table {
+            let history = history(stages);
+            let unmoved = session("the last");
+            assert_eq!(
+                history.in_doubt(&unmoved).and_then(|it| it.request_id.as_deref()),
+                in_doubt,
+                "{stages:?}"
+            );
+            assert_eq!(
+                history.undelivered(&unmoved).and_then(|it| it.request_id.as_deref()),
+                undelivered,
+                "{stages:?}"
+            );
+            let prompted = session("a newer one");
+            assert_eq!((history.in_doubt(&prompted), history.undelivered(&prompted)), (None, None));
+        }
+    }
+}

@@ -10,7 +10,7 @@ use dsh_revive::{
 };
 
 use crate::{
-    rig::{Rig, after_thinking, assert_has, linger, work},
+    rig::{Rig, after_thinking, assert_has, work},
     support::{Place, terminal::Terminal},
 };
 
@@ -106,7 +106,7 @@ fn a_sub_agent_works_on_and_its_report_waits_for_the_resume() {
         let child_id = dsh_revive::lab::wait_until("the sub-agent", find).unwrap().id;
         rig.run(&["pause", &child_id]).exits(2).says("only its parent");
         rig.reaches(&child_id, Verdict::Completed);
-        linger();
+        rig.witness();
         assert_eq!((rig.trace(&child).len(), rig.requests(&id)), (2, 2));
         assert_eq!(rig.lab.listed(&id)["verdict"], "paused");
         rig.run(&["resume", &id, "--skip"]).exits(0);
@@ -127,7 +127,7 @@ fn a_goal_is_held_between_its_rounds_and_armed_again_after_force() {
     rig.request(&id, 1);
     rig.run(&["pause", &id]).exits(0);
     rig.await_stage(&id, "held");
-    linger();
+    rig.witness();
     assert_eq!(rig.requests(&id), 1);
     rig.run(&["resume", &id]).exits(0);
     rig.request(&id, 2);

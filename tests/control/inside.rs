@@ -6,7 +6,7 @@ use dsh_revive::{lab::Reply, session::Verdict};
 use serde_json::{Value, json};
 
 use crate::{
-    rig::{Rig, after_thinking, assert_has, await_plugin, lab_with_probe, linger, work},
+    rig::{Rig, after_thinking, assert_has, await_plugin, lab_with_probe, work},
     support::{Place, crash, prompts_seen, start_turn, write},
 };
 
@@ -152,7 +152,7 @@ fn the_row_wins_over_saved_settings_and_start_up_revives_under_the_breaker() {
     let mut rig = Rig::in_lab(lab);
     let id = start_turn(&rig.lab, &rig.host, "Crashes its host", "minimal", None);
     rig.restart();
-    linger();
+    rig.witness();
     assert_eq!(rig.requests(&id), 1);
 
     let save = |rig: &Rig, settings: Value| rig.page(&json!({"ask": "save_settings", "settings": settings}));
@@ -168,10 +168,10 @@ fn the_row_wins_over_saved_settings_and_start_up_revives_under_the_breaker() {
     for request in 2..=4 {
         rig.restart();
         assert_eq!(rig.request(&id, request).prompts.last().unwrap(), "From the row");
-        linger();
+        rig.lab.wait_for(&id, |session| session.turns == request as u64).unwrap();
     }
     rig.restart();
     assert_eq!(rig.page(&json!({"ask": "badge"}))["value"]["count"], 1);
-    linger();
+    rig.witness();
     assert_eq!(rig.requests(&id), 4);
 }

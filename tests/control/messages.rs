@@ -8,7 +8,7 @@ use dsh_revive::{
 use serde_json::json;
 
 use crate::{
-    rig::{Rig, after_thinking, assert_has, linger, work},
+    rig::{Rig, after_thinking, assert_has, work},
     support::{Place, prompts_seen},
 };
 
@@ -79,7 +79,7 @@ fn prompts_sent_before_the_pause_wait_for_it_and_run_once() {
     rig.prompt(&id, "Queued", vec![]);
     rig.run(&["pause", &id]).exits(0);
     rig.await_stage(&id, "held");
-    linger();
+    rig.witness();
     assert_eq!(rig.requests(&id), 1);
     rig.run(&["resume", &id]).exits(0);
     assert_eq!(rig.request(&id, 2).prompts, ["First", "Queued"]);

@@ -5,7 +5,7 @@ use dsh_revive::{
     session::Verdict,
 };
 
-use crate::rig::{Rig, assert_has, beside, linger};
+use crate::rig::{Rig, assert_has, beside};
 
 /// How many calls DSH runs at once.
 const POOL: usize = 10;
@@ -31,7 +31,7 @@ fn a_pause_between_parallel_calls_loses_no_result() {
             "cancel" => drop(rig.run(&["cancel", &id]).exits(0)),
             "skip" => drop(rig.run(&["resume", &id, "--skip"]).exits(0)),
             "crash" => {
-                linger();
+                rig.witness();
                 rig.restart();
             }
             _ => {}

@@ -1,6 +1,6 @@
 //! A lab whose host runs the probe, and the plugin unless it is left out.
 
-use std::{fs, path::PathBuf, thread::sleep, time::Duration};
+use std::{fs, path::PathBuf, time::Duration};
 
 use dsh_revive::{
     host,
@@ -28,11 +28,6 @@ pub fn beside(reply: Reply, job: &str, ms: u64) -> Reply {
 /// Long enough for a pause to arrive first.
 pub fn after_thinking(reply: Reply) -> Reply {
     reply.thinking("Let me plan this with some care").paced(150)
-}
-
-/// For what must not happen: long enough that it would have.
-pub fn linger() {
-    sleep(Duration::from_millis(500));
 }
 
 pub fn lab_with_probe() -> Lab {
@@ -134,6 +129,13 @@ impl Rig {
         let id = self.start(vec![work(job, ms)]);
         wait_until(job, || self.trace(job).pop()).unwrap();
         id
+    }
+
+    /// Runs a whole turn with a tool in another session, until it is on disk. Whatever the host was
+    /// going to do or write before that, it has.
+    pub fn witness(&self) {
+        let id = self.start(vec![work("witness", 0), Reply::say("Seen")]);
+        self.reaches(&id, Verdict::Completed);
     }
 
     pub fn reaches(&self, id: &str, verdict: Verdict) {

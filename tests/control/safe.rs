@@ -12,7 +12,7 @@ use dsh_revive::{
 use serde_json::json;
 
 use crate::{
-    rig::{Rig, after_thinking, assert_has, beside, linger, work},
+    rig::{Rig, after_thinking, assert_has, beside, work},
     support::Place,
 };
 
@@ -56,7 +56,7 @@ fn running_tools_finish_and_safe_stop_cuts_only_reasoning() {
         let id = rig.working(mode, 1500);
         rig.run(&["pause", &id, "--mode", mode]).exits(0).says("Still running: work");
         assert_eq!(rig.await_stage(&id, "held")["pause"]["needs_choice"], false);
-        linger();
+        rig.witness();
         assert_eq!((rig.trace(mode).len(), rig.requests(&id)), (2, 1));
         rig.run(&["resume", &id]).exits(0);
         assert_has(&rig.request(&id, 2).tool_results[0], "is done");
@@ -119,7 +119,7 @@ fn approve_while_paused(rig: &Rig, id: &str) {
     rig.run(&["pause", id]).exits(0).says("Paused.").says("Waiting for you");
     rig.lab.block_on(ask.answer(&rig.host.client, Answer::Allow)).unwrap();
     wait_until("the hold", || (rig.state(id)["pause"]["needs_choice"] == true).then_some(())).unwrap();
-    linger();
+    rig.witness();
 }
 
 #[test]
@@ -137,7 +137,8 @@ fn dshs_own_shell_is_held_after_its_approval_and_stopped_by_force() {
     let id = rig.start(vec![Reply::default().bash("touch begun; sleep 2; touch ended")]);
     wait_until("the command", || file("begun").exists().then_some(())).unwrap();
     rig.run(&["pause", &id, "--mode", "force"]).exits(0).says("Interrupted: bash: touch begun");
-    std::thread::sleep(std::time::Duration::from_millis(2500));
+    let later = rig.start(vec![Reply::default().bash("sleep 2")]);
+    rig.reaches(&later, Verdict::Completed);
     assert!(!file("ended").exists());
     assert_eq!((rig.lab.listed(&id)["verdict"].as_str(), rig.requests(&id)), (Some("paused"), 1));
 }

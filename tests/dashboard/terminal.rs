@@ -111,7 +111,7 @@ fn keys_themes_and_language_follow_the_config_and_the_locale() {
     write(&home.user().join(".config/dsh-revive/themes/mine.toml"), b"bad = { fg = '#ff00ff' }");
     home.configure("theme = 'mine'\n[keys]\nrevive = ['R', 'ctrl-r']");
     let mut terminal = Terminal::run(&home.binary(), 80, 24);
-    terminal.shows("R revive");
+    terminal.shows("1 is ready to revive").shows("R revive");
     assert_eq!(terminal.screen().cell(4, 5).unwrap().fgcolor(), vt100::Color::Rgb(255, 0, 255));
     terminal.press("\x12").shows("Review");
 

@@ -2,7 +2,7 @@
 
 use std::{
     io::{BufRead, BufReader},
-    process::{Child, ChildStdout, Stdio},
+    process::{Child, Stdio},
 };
 
 use dsh_revive::{
@@ -14,26 +14,37 @@ use dsh_revive::{
 use crate::support::{Place, contents, crash, prompts_seen};
 
 /// A command that runs beside the test.
-pub struct Running(pub Child, BufReader<ChildStdout>);
+pub struct Running(pub Child, std::sync::mpsc::Receiver<String>);
 
 impl Running {
     pub fn start(lab: &Lab, args: &[&str]) -> Self {
         let mut child = lab.binary().args(args).stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap());
-        Self(child, stdout)
+        let (sender, lines) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Self(child, lines)
     }
 
     #[track_caller]
     pub fn says(&mut self, words: &str) -> &mut Self {
         let mut said = String::new();
+        let deadline = std::time::Instant::now() + dsh_revive::lab::PATIENCE;
         while !said.contains(words) {
-            assert!(self.1.read_line(&mut said).unwrap() > 0, "ended without {words:?} after:\n{said}");
+            match self.1.recv_timeout(deadline.saturating_duration_since(std::time::Instant::now())) {
+                Ok(line) => said += &(line + "\n"),
+                Err(why) => panic!("{why}, with no {words:?} in:\n{said}"),
+            }
         }
         self
     }
 
     pub fn exit_code(&mut self) -> i32 {
-        self.0.wait().unwrap().code().unwrap()
+        dsh_revive::lab::wait_until("the program to end", || self.0.try_wait().unwrap())
+            .unwrap()
+            .code()
+            .unwrap()
     }
 }
 

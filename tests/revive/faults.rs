@@ -53,11 +53,13 @@ fn storm(count: usize, rounds: usize, seed: u64) {
     // Turns outlast a round, so every kill has something to cut off.
     lab.model.rule(|_| Some(Reply::say(&"word ".repeat(60)).paced(50)));
     let (mut our_kills, mut host_kills) = (0, 0);
-    for _ in 0..rounds {
+    for round in 0..rounds {
         lab.run(&["host", "start"]).exits(0);
         let mut racers = [(); 2].map(|()| Running::start(&lab, &["revive", "--all", "--yes", "--wait"]));
         sleep(Duration::from_millis(random.u64(20..2000)));
-        if random.bool() {
+        // Every other round, so that no seed leaves the host alone.
+        if round % 2 == 0 {
+            assert!(dsh_revive::host::managed::pid(&lab.setup).is_some(), "no host to kill");
             host_kills += 1;
             lab.kill_own_host();
             sleep(Duration::from_millis(random.u64(..300)));
@@ -73,6 +75,8 @@ fn storm(count: usize, rounds: usize, seed: u64) {
     .unwrap();
     assert_all_done_once(&lab, count);
     let turns: u64 = lab.sessions().iter().map(|session| session.turns).sum();
+    assert!(our_kills >= rounds, "only {our_kills} kills found dsh-revive still at work");
+    assert!(turns > 2 * count as u64, "no kill of the host cut a revived turn off");
     println!(
         "seed {seed}: {count} sessions completed in {turns} turns, after {host_kills} kills of the host and {our_kills} of dsh-revive"
     );

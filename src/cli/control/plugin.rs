@@ -15,7 +15,7 @@ enum Verb {
     /// Remove the plugin. Paused sessions stay paused
     Remove,
     /// Say whether the plugin is installed, up to date and loaded
-    TurnStatus,
+    Status,
     /// Answer one request of the plugin's, read from standard input
     #[command(hide = true)]
     Ask,
@@ -31,7 +31,7 @@ pub fn run(setup: impl Fn() -> Result<Setup>, args: Args, json: bool) -> Result<
             let status = block_on(plugin::remove(&Home::new(setup()?)))?;
             return report(json, PluginJson::new(&status), say!("plugin.removed"));
         }
-        Verb::TurnStatus => plugin::status(&setup()?)?,
+        Verb::Status => plugin::status(&setup()?)?,
         Verb::Ask => {
             let request = std::io::read_to_string(std::io::stdin())?;
             return output::json(&block_on(plugin::answer(setup()?, &request))?).map(|()| Exit::Done);

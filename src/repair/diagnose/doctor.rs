@@ -67,6 +67,10 @@ impl Doctor {
         if !diagnosis.faults.is_empty() && diagnosis.faults.iter().all(|fault| fault.kind.is_doubtful()) {
             diagnosis.doubt = Some(say!("repair.unsure"));
         }
+        if diagnosis.remedy != Remedy::NotNeeded {
+            let faults: Vec<_> = diagnosis.faults.iter().map(|fault| fault.kind).collect();
+            tracing::info!(session = session.id, ?faults, remedy = ?diagnosis.remedy, "diagnosed");
+        }
         Ok(diagnosis)
     }
 

@@ -215,3 +215,75 @@ pub fn starts_turn(live: &Live) -> bool {
     let Live::Event(event) = live else { return false };
     Row::parse(event.get().as_bytes()).is_some_and(|row| row.r#type == Type::TurnStart)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json, value::RawValue};
+
+    use super::*;
+
+    type Event = (&'static str, Value);
+
+    fn arrives(request: &str, start: usize) -> Event {
+        let message = json!({"id": request, "source": {"kind": "user", "rpcId": request}, "content": []});
+        ("agent/inbox/spliced", json!({"target": "next-turn", "start": start, "inserted": [message]}))
+    }
+
+    fn first_leaves(outcome: Option<&str>) -> Event {
+        (
+            "agent/inbox/spliced",
+            json!({"target": "next-turn", "start": 0, "removedCount": 1, "outcome": outcome}),
+        )
+    }
+
+    fn ends(kind: &str) -> Event {
+        ("turn/end", json!({"reason": {"kind": kind}}))
+    }
+
+    fn track(events: &[Event]) -> Tracker {
+        let mut tracker = Tracker::new("ours".into(), 0, 0);
+        for (seq, (kind, data)) in events.iter().enumerate() {
+            let row = format!(r#"{{"type":"{kind}","seq":{seq},"time":1,"data":{data}}}"#);
+            tracker.see(Live::Event(RawValue::from_string(row).unwrap()), &mut |_| {});
+        }
+        tracker
+    }
+
+    #[test]
+    fn a_prompt_is_followed_to_the_end_of_the_last_turn_that_it_leads_to() {
+        let ours = || arrives("ours", 0);
+        let taken = || first_leaves(None);
+        let done = || ends("completed");
+        let completed = Some(End::Turn(Ending::Completed));
+        let table = [
+            (vec![arrives("other", 0), taken(), done()], Whereabouts::Unseen, None),
+            (vec![ours(), taken(), done()], Whereabouts::Taken, completed.clone()),
+            (vec![ours(), first_leaves(Some("canceled"))], Whereabouts::Removed, None),
+            (vec![ours(), taken(), arrives("later", 0), done()], Whereabouts::Taken, None),
+            (
+                vec![ours(), taken(), arrives("later", 0), done(), taken(), done()],
+                Whereabouts::Taken,
+                completed,
+            ),
+            (vec![ours(), taken(), ends("interrupted")], Whereabouts::Taken, Some(End::Restarted)),
+            (
+                vec![arrives("earlier", 0), arrives("ours", 1), taken(), done()],
+                Whereabouts::Inbox { steers: false, index: 0 },
+                None,
+            ),
+        ];
+        for (row, (events, whereabouts, end)) in table.into_iter().enumerate() {
+            let tracker = track(&events);
+            assert_eq!((tracker.whereabouts, tracker.end), (whereabouts, end), "row {row}");
+        }
+    }
+
+    #[test]
+    fn only_words_in_our_own_turn_are_an_answer() {
+        for (request, is_answered) in [("ours", true), ("other", false)] {
+            let mut tracker = track(&[arrives(request, 0), first_leaves(None)]);
+            tracker.see(Live::Text("Hello".into()), &mut |_| {});
+            assert_eq!(tracker.answered, is_answered);
+        }
+    }
+}

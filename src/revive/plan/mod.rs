@@ -6,6 +6,8 @@ mod item;
 mod planner;
 mod prompt;
 mod step;
+#[cfg(test)]
+mod tests;
 
 pub use choice::{AfterPause, Choice};
 pub use forecast::Forecast;

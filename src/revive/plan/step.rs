@@ -17,7 +17,7 @@ pub struct Step {
     pub rearm_goal: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Delivery {
     /// A resume prompt in a turn of its own.
     Queue,

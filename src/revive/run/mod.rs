@@ -122,7 +122,9 @@ impl<'a> Run<'a> {
 
     fn queue(&mut self, row: usize) {
         self.rows[row].state = State::Waiting;
-        match self.rows[row].item.step.clone() {
+        let Item { session, step, .. } = &self.rows[row].item;
+        tracing::info!(session = session.id, verdict = session.verdict_word(), format = %session.format, holder = session.holder, delivery = step.as_ref().ok().map(|step| <&str>::from(&step.delivery)), "planned");
+        match step.clone() {
             Ok(_) => self.tell(row, Update::Queued),
             Err(why) => self.refuse(row, why),
         }
@@ -347,6 +349,13 @@ impl<'a> Run<'a> {
     }
 
     fn finish(&mut self, row: usize, outcome: Outcome) {
+        let code = outcome.error().map(|why| why.code.to_string());
+        tracing::info!(
+            session = self.rows[row].item.session.id,
+            ok = !outcome.is_failure(),
+            code,
+            "finished"
+        );
         self.rows[row].state = State::Done(outcome.clone());
         self.tell(row, Update::Done(outcome));
     }
