@@ -78,7 +78,9 @@ pub fn run(home: &Home, args: Args, json: bool) -> Result<Exit> {
         } else if !scan.sessions.is_empty() {
             output::note(say!("list.no-match", n = scan.sessions.len()));
         }
-        scan.problems.iter().for_each(|problem| output::note(&problem.error));
+        for problem in &scan.problems {
+            output::note(&problem.error);
+        }
     }
     // The process is about to end, and freeing a large home costs a tenth of listing it.
     std::mem::forget(scan);

@@ -16,7 +16,7 @@ use crate::{
     Result,
     home::{Home, IfDown},
     revive::{AfterPause, Batch, Choice, Notice, Planner, Request, Rules},
-    session::{Session, text},
+    session::{self, Session, text},
     state::{files, journal::Action, pause},
 };
 
@@ -88,7 +88,7 @@ async fn prompt_again(
     decision: Option<Decision>,
 ) -> Result<Vec<String>> {
     let planner = Planner::new(home).await;
-    let session = planner.find_one(id)?;
+    let session = session::find(&planner.sessions, id)?;
     let after = AfterPause {
         orders: orders(session, pause, decision),
         queued: pause.queued.clone(),

@@ -76,7 +76,9 @@ impl BriefCall {
         let mut text = clip(text, EACH_END);
         if touches_dotenv {
             let written = ["patch", "content", "new_string"].into_iter().filter_map(string);
-            written.for_each(|text| drop(values.take_from_file(text)));
+            for text in written {
+                values.take_from_file(text);
+            }
             text = values.take_from_command(&text);
         }
         let is_silent_on_success =

@@ -166,7 +166,9 @@ impl Facts {
                 }
             }
             Purpose::Edit(changes) if !status.is_failure() => {
-                changes.iter().for_each(|(letter, path)| self.changed(*letter, path));
+                for (letter, path) in changes.iter() {
+                    self.changed(*letter, path);
+                }
             }
             Purpose::Question if !status.is_failure() => {
                 self.requests.answered(&format!("{}\n{output}", call.text));

@@ -103,9 +103,9 @@ impl SectionWriter<'_> {
         });
         let item = |(place, text): (&usize, &String)| {
             let mut item = self.said(Role::User, text, 0);
-            item.quote
-                .iter_mut()
-                .for_each(|it| it.usual = tokens_of_rules(&it.text).min(self.budget / 10).max(60));
+            if let Some(it) = &mut item.quote {
+                it.usual = tokens_of_rules(&it.text).min(self.budget / 10).max(60);
+            }
             Item { place: *place, ..item }
         };
         from_both_ends.chain(requests.others.iter().rev()).take(self.budget / 8).map(item).collect()

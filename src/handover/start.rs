@@ -124,7 +124,9 @@ impl Target {
         if let Some(preset) = self.preset.as_ref().filter(|it| !catalog.presets.contains(it)) {
             return Err(error!(UnknownPreset, preset = preset, known = catalog.presets.join(", ")));
         }
-        self.model.iter().try_for_each(|model| catalog.check_model(model))?;
+        if let Some(model) = &self.model {
+            catalog.check_model(model)?;
+        }
         let its_preset = from.preset.clone().filter(|it| catalog.presets.contains(it));
         let model = match (&self.model, &from.model) {
             (Some(chosen), _) => chosen,

@@ -34,12 +34,20 @@ impl Home {
             (Found::Nothing, IfDown::Start(announce)) => self.start_host(announce).await?,
             (found, _) => found.required()?,
         };
-        self.adopt(client).await
+        self.adopt(&client).await?;
+        Ok(client)
+    }
+
+    /// Starts again the host that [`stop_host`](Self::stop_host) stopped, whatever else is up.
+    pub async fn restart_host(&self) -> Result<()> {
+        self.adopt(&managed::start(&self.setup).await?).await
     }
 
     /// Like [`host`](Self::host), for the host whose launch URL the user has pasted.
     pub async fn connect(&self, pasted: &str) -> Result<Client> {
-        self.adopt(host::connect(&self.setup, pasted).await?).await
+        let client = host::connect(&self.setup, pasted).await?;
+        self.adopt(&client).await?;
+        Ok(client)
     }
 
     /// Stops the host that we started. False if there is none.
@@ -49,22 +57,19 @@ impl Home {
 
     /// The last scan may be old, and a DSH that has taken a session since must not get a rival.
     async fn start_host(&self, announce: &(dyn Fn() + Sync)) -> Result<Client> {
-        let holders = self.holders();
         self.sessions().await;
-        if self.holders() != holders {
-            match self.peek_host().await? {
-                Found::Nothing => {}
-                found => return found.required(),
-            }
+        match self.peek_host().await? {
+            Found::Nothing => {}
+            found => return found.required(),
         }
         announce();
         tracing::info!(profile = self.setup.config.profile, port = self.setup.config.port, "starting a host");
         managed::start(&self.setup).await
     }
 
-    async fn adopt(&self, client: Client) -> Result<Client> {
-        managed::adopt(&self.setup, &client)?;
-        self.recover_default_model(&client).await?;
-        Ok(client)
+    /// Saves a host's login, and puts back a default model that a killed run left changed.
+    pub async fn adopt(&self, client: &Client) -> Result<()> {
+        managed::adopt(&self.setup, client)?;
+        self.recover_default_model(client).await
     }
 }

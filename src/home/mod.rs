@@ -50,9 +50,14 @@ pub struct Home {
 struct Known {
     /// Opened at the first scan.
     scanner: Mutex<Option<DshScanner>>,
-    /// With the stamp that the journal had when it was read.
-    overlay: Mutex<Option<(Stamp, Arc<Overlay>)>>,
+    overlay: Mutex<Option<KeptOverlay>>,
     holders: watch::Sender<Vec<u32>>,
+}
+
+struct KeptOverlay {
+    /// The stamps that the journals had when they were read.
+    journals: Vec<Option<Stamp>>,
+    overlay: Arc<Overlay>,
 }
 
 impl Drop for Known {
@@ -126,8 +131,9 @@ impl Home {
     }
 
     /// The journal by session, as it is now.
-    pub fn history(&self) -> Result<Arc<History>> {
-        let overlay = self.overlay();
+    pub async fn history(&self) -> Result<Arc<History>> {
+        let home = self.clone();
+        let overlay = crate::off_thread(move || home.overlay()).await;
         match &overlay.problem {
             Some(problem) => Err(problem.error.clone()),
             None => Ok(overlay.history.clone()),
@@ -178,18 +184,21 @@ impl Home {
         work(scanner.get_or_insert_with(open))
     }
 
-    /// The journal is only ever appended to, so it is read again only when its stamp has changed.
+    /// Journals are only ever appended to, so they are read again only when a stamp has changed.
     fn overlay(&self) -> Arc<Overlay> {
+        let mut journals = vec![Stamp::at(&self.setup.journal().path)];
+        for journal in self.setup.all_journals() {
+            journals.push(Stamp::at(&journal.path));
+        }
         let mut kept = self.known.overlay.lock().unwrap_or_else(PoisonError::into_inner);
-        let stamp = Stamp::at(&self.setup.journal().path);
-        if let Some((then, overlay)) = &*kept
-            && Some(*then) == stamp
-            && overlay.problem.is_none()
+        if let Some(kept) = &*kept
+            && kept.journals == journals
+            && kept.overlay.problem.is_none()
         {
-            return overlay.clone();
+            return kept.overlay.clone();
         }
         let overlay = Arc::new(Overlay::read(&self.setup));
-        *kept = stamp.map(|stamp| (stamp, overlay.clone()));
+        *kept = Some(KeptOverlay { journals, overlay: overlay.clone() });
         overlay
     }
 }

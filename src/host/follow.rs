@@ -96,7 +96,9 @@ impl Following {
         {
             let (earlier, more) = page_before(client, &address, first).await?;
             has_more = more && !earlier.is_empty();
-            earlier.into_iter().rev().for_each(|record| events.push_front(record.event));
+            for record in earlier.into_iter().rev() {
+                events.push_front(record.event);
+            }
         }
         let mut backlog: VecDeque<_> =
             events.into_iter().filter(|event| seq_of(event) >= from).map(Live::Event).collect();

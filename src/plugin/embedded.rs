@@ -42,7 +42,9 @@ const FILES: &[(&str, &str)] = embed![
 const INSTALLED: &str = "installed.json";
 
 pub fn unpack(folder: &Path) -> Result<()> {
-    FILES.iter().try_for_each(|(name, text)| files::write(&folder.join(name), text.as_bytes()))?;
+    for (name, text) in FILES {
+        files::write(&folder.join(name), text.as_bytes())?;
+    }
     point_at_us(folder)
 }
 

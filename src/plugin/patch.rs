@@ -66,10 +66,9 @@ impl Patch {
     /// Turns our row into a comment, so that a host unloads it and its options are kept.
     pub fn park(&mut self) -> Result<()> {
         let block = self.block()?.unwrap_or_default();
-        self.lines[block]
-            .iter_mut()
-            .filter(|line| is_content(line))
-            .for_each(|line| line.insert_str(0, PARKED));
+        for line in self.lines[block].iter_mut().filter(|line| is_content(line)) {
+            line.insert_str(0, PARKED);
+        }
         Ok(())
     }
 
@@ -122,7 +121,9 @@ impl Patch {
         // The `[]` that we parked comes back only if the list is empty again.
         let is_empty = !self.lines.iter().any(|line| is_content(line));
         self.lines.retain(|line| is_empty || !line.starts_with(PARKED));
-        self.lines.iter_mut().for_each(|line| *line = line.strip_prefix(PARKED).unwrap_or(line).to_owned());
+        for line in &mut self.lines {
+            *line = line.strip_prefix(PARKED).unwrap_or(line).to_owned();
+        }
         Ok(())
     }
 

@@ -48,6 +48,7 @@ impl Rules {
 }
 
 /// Runs plans on a home, by these rules, and tells a face what happens. One batch sends at a time.
+/// [`Batch::run`] is in `run/`.
 pub struct Batch {
     pub home: Home,
     pub rules: Rules,
@@ -66,13 +67,15 @@ impl Batch {
 
     /// Finds the host, or starts one if the rules allow, and says so.
     pub async fn connect(&self) -> Result<Client> {
+        if !self.rules.may_start_host {
+            return self.home.peek_host().await?.required();
+        }
         let started = AtomicBool::new(false);
         let announce = || {
             started.store(true, Relaxed);
             self.notice(Notice::StartingHost);
         };
-        let if_down = if self.rules.may_start_host { IfDown::Start(&announce) } else { IfDown::Fail };
-        let client = self.home.host(if_down).await?;
+        let client = self.home.host(IfDown::Start(&announce)).await?;
         if started.load(Relaxed) {
             self.notice(Notice::StartedHost(client.address()));
         }

@@ -9,7 +9,7 @@ use crate::{
     store::transcript::Progress,
 };
 
-/// A plan, with the repairs that must come before it.
+/// A plan, with any repairs that must come before it. With none, its batch needs no doctor.
 pub struct Rescue {
     pub plan: Plan,
     pub repairs: Vec<Diagnosis>,

@@ -111,7 +111,7 @@ impl Watch {
         let mut not_before = time::now() + config.startup_delay;
         loop {
             let sessions = disk.borrow_and_update().clone();
-            let history = self.home.history().unwrap_or_default();
+            let history = self.home.history().await.unwrap_or_default();
             let now = time::now();
             let found = triage(&sessions, &history, config, now);
             let has_news = !found.due.is_empty() || !all_left(&found).is_subset(told);
@@ -140,7 +140,7 @@ impl Watch {
     async fn revive_due(&self, told: &mut Told) -> Result<Report> {
         let config = &self.home.setup.config;
         let planner = Planner::new(&self.home).await;
-        let history = self.home.history()?;
+        let history = self.home.history().await?;
         let found = triage(&planner.sessions, &history, config, time::now());
         for (session, why) in &found.left {
             if !told.contains(&(session.id.clone(), discriminant(why))) {

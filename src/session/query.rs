@@ -52,7 +52,9 @@ impl Query {
             let choices = match word.split_once(COLONS) {
                 Some(("text", _)) if negated => return Err(error!(QueryNegatedText)),
                 Some(("text", phrase)) => {
-                    query.phrases.extend((!phrase.is_empty()).then(|| phrase.to_owned()));
+                    if !phrase.is_empty() {
+                        query.phrases.push(phrase.to_owned());
+                    }
                     continue;
                 }
                 Some((field @ ("verdict" | "model" | "preset" | "dir" | "since" | "is"), values)) => {

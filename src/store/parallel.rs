@@ -46,7 +46,9 @@ impl Round {
         let input = &self.input[..read];
         let mut start = 0;
         self.at = range.start;
-        self.shares.iter_mut().for_each(|share| share.frames.clear());
+        for share in &mut self.shares {
+            share.frames.clear();
+        }
         while let Ok(length) = zstd_safe::find_frame_compressed_size(&input[start..]) {
             self.shares[start / SHARE].frames.push(start..start + length);
             start += length;

@@ -131,7 +131,9 @@ impl<F: Fold> Pass<F> {
         };
         pass.advance(&file, start)?;
         pass.fold.settle();
-        pass.before_tail.iter_mut().for_each(|fold| fold.settle());
+        if let Some(fold) = &mut pass.before_tail {
+            fold.settle();
+        }
         pass.fingerprint = fingerprint(&file, pass.resume_at.unwrap_or(0))?;
         Ok(pass)
     }

@@ -64,7 +64,12 @@ fn the_token_of_a_host_that_we_start_reaches_no_output_or_log() {
     let mut written = contents(&lab.setup.dirs.state);
     written.remove(&lab.setup.state_file("login.json")).unwrap();
     let debug_log = std::fs::read_to_string(debug_log).unwrap();
-    assert!(debug_log.contains("session/prompt"));
+    for words in
+        ["started", "scanned", "starting a host", "planned", "stage=intent", "session/prompt", "finished", id]
+    {
+        assert!(debug_log.contains(words), "no {words:?} in:\n{debug_log}");
+    }
+    assert!(!debug_log.contains("Task number") && !debug_log.contains("Continue"), "{debug_log}");
     let all = written.values().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
     for text in all.chain([ran.stdout, ran.stderr, debug_log]) {
         assert!(!text.contains(token) && !text.contains(login.cookie.expose_secret()));

@@ -55,9 +55,15 @@ pub async fn run(overrides: &Overrides, args: Args, json: bool) -> Result<Exit> 
         text += &report::describe(&diagnoses, !args.ids.is_empty());
         text += &count!("doctor.checked", diagnoses.len());
         text += &if damaged == 0 { say!("doctor.none-damaged") } else { count!("doctor.damaged", damaged) };
-        text.extend((out_of_reach > 0).then(|| count!("doctor.out-of-reach", out_of_reach)));
-        text.extend((unjudged > 0).then(|| say!("doctor.unjudged", n = unjudged)));
-        text.extend((repairable > 1).then(|| format!("\n{}", say!("doctor.repair-all", n = repairable))));
+        if out_of_reach > 0 {
+            text += &count!("doctor.out-of-reach", out_of_reach);
+        }
+        if unjudged > 0 {
+            text += &say!("doctor.unjudged", n = unjudged);
+        }
+        if repairable > 1 {
+            text += &format!("\n{}", say!("doctor.repair-all", n = repairable));
+        }
         output::line(text)?;
     }
     // A log that is merely old is no fault. One that we cannot read at all needs attention.

@@ -65,14 +65,20 @@ pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
             text += &(say!("repair.left-unsure", n = unsure.len()) + "\n");
             text.extend(unsure.iter().map(|it| format!("  {}\n", report::title(it))));
         }
-        text.extend((restart == Restart::Offer).then(|| say!("restart.offer") + "\n"));
-        text.extend((restart == Restart::ByUser).then(|| say!("restart.by-user") + "\n"));
+        if restart == Restart::Offer {
+            text += &(say!("restart.offer") + "\n");
+        }
+        if restart == Restart::ByUser {
+            text += &(say!("restart.by-user") + "\n");
+        }
         text += &if planned.is_empty() {
             say!("repair.nothing")
         } else {
             count!("repair.planned", planned.len())
         };
-        text.extend(args.dry_run.then(|| format!("\n{}", say!("repair.dry-run"))));
+        if args.dry_run {
+            text += &format!("\n{}", say!("repair.dry-run"));
+        }
         output::line(text)?;
     }
     if args.dry_run {

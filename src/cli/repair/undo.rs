@@ -20,8 +20,12 @@ pub fn run(setup: &Setup, args: &Args, json: bool) -> Result<Exit> {
         output::json(&versioned(UndoJson::plan(&plans)))?;
     } else {
         let mut lines: Vec<_> = plans.iter().map(describe).collect();
-        lines.extend(plans.is_empty().then(|| say!("undo.nothing")));
-        lines.extend(args.dry_run.then(|| say!("repair.dry-run")));
+        if plans.is_empty() {
+            lines.push(say!("undo.nothing"));
+        }
+        if args.dry_run {
+            lines.push(say!("repair.dry-run"));
+        }
         output::line(lines.join("\n"))?;
     }
     if args.dry_run || plans.is_empty() {
@@ -53,6 +57,8 @@ pub fn run(setup: &Setup, args: &Args, json: bool) -> Result<Exit> {
 fn describe(plan: &Undo) -> String {
     let mut text =
         say!("undo.plan", id = short_id(&plan.id, Source::Dsh), time = time::local(plan.repaired_at));
-    text.extend((plan.turns_since > 0).then(|| format!("\n  {}", count!("undo.discards", plan.turns_since))));
+    if plan.turns_since > 0 {
+        text += &format!("\n  {}", count!("undo.discards", plan.turns_since));
+    }
     text
 }

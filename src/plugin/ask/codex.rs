@@ -101,7 +101,9 @@ fn age(session: &Session) -> Option<String> {
 pub fn projects(home: &Home) -> Value {
     let sessions = all(home);
     let mut by_directory: HashMap<_, Vec<_>> = HashMap::new();
-    sessions.iter().for_each(|session| by_directory.entry(directory(session)).or_default().push(session));
+    for session in sessions.iter() {
+        by_directory.entry(directory(session)).or_default().push(session);
+    }
     let mut projects: Vec<_> = by_directory.into_iter().collect();
     projects.sort_by_key(|(directory, sessions)| (Reverse(sessions[0].last_active_at), *directory));
     let describe = |(directory, sessions): &(&str, Vec<&Session>)| {

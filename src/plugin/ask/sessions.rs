@@ -123,12 +123,13 @@ pub async fn revive(home: &Home, typed: &[&str], caller: Option<&str>) -> Result
         }
     }
     let mut paragraphs = Vec::new();
-    if !left_out.is_empty() {
+    let some_left_out = !left_out.is_empty();
+    if some_left_out {
         paragraphs.push(listing(count!("plan.left-out", left_out.len()), left_out.into_iter()));
     }
     if plan.items.is_empty() {
         paragraphs.insert(0, say!("plan.nothing"));
-        return Ok(said(paragraphs.join("\n\n")));
+        return Ok(json!({"message": paragraphs.join("\n\n"), "failed": some_left_out}));
     }
 
     let rules = Rules { wait_in_line: false, ..Rules::ON_RUNNING_HOST };
@@ -141,7 +142,7 @@ pub async fn revive(home: &Home, typed: &[&str], caller: Option<&str>) -> Result
     let lines =
         report.outcomes.iter().map(|(id, outcome)| format!("{} {}: {outcome}", outcome.mark(), name(id)));
     paragraphs.insert(0, listing(report.to_string(), lines));
-    Ok(json!({"message": paragraphs.join("\n\n"), "failed": report.has_failures()}))
+    Ok(json!({"message": paragraphs.join("\n\n"), "failed": some_left_out || report.has_failures()}))
 }
 
 pub async fn revive_at_startup(home: &Home) -> Result<()> {

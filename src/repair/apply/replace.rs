@@ -69,8 +69,12 @@ pub fn replace(
             files::remove(&header::projection_cache(&setup.homes.dsh, &mended.id))?;
             draft.commit()?;
         }
-        placement.set_aside.iter().try_for_each(|file| swap::remove(file))?;
-        placement.set_aside.iter().for_each(|file| swap::remove_if_unused(directory_of(file)));
+        for file in &placement.set_aside {
+            swap::remove(file)?;
+        }
+        for file in &placement.set_aside {
+            swap::remove_if_unused(directory_of(file));
+        }
         placement.moves_to.iter().try_for_each(|to| swap::move_directory(directory, to, &mut locks))
     };
     let swapped = swap();

@@ -9,7 +9,6 @@ use super::{
 };
 use crate::{
     Error, Result,
-    home::IfDown,
     host::managed,
     off_thread,
     repair::{
@@ -89,9 +88,11 @@ pub async fn repair(
         outcomes.push(outcome);
     }
     drop(job);
-    let announce = || on_event(Event::StartingHost);
-    if restarts && let Err(why) = home.host(IfDown::Start(&announce)).await {
-        on_event(Event::HostFailed(why));
+    if restarts {
+        on_event(Event::StartingHost);
+        if let Err(why) = home.restart_host().await {
+            on_event(Event::HostFailed(why));
+        }
     }
     Ok(outcomes)
 }

@@ -89,7 +89,9 @@ pub fn move_directory(from: &Path, to: &Path, locks: &mut [Lock]) -> Result<()> 
     };
     rename().map_err(Error::writing(to))?;
     let moved = locks.iter_mut().filter(|lock| directory_of(&lock.path) == from);
-    moved.for_each(|lock| lock.path = to.join(LOCK_FILE));
+    for lock in moved {
+        lock.path = to.join(LOCK_FILE);
+    }
     Ok(())
 }
 

@@ -93,7 +93,9 @@ impl Undo {
                 swap::move_directory(directory_of(&log), &root.join(from), &mut locks)?;
                 log = root.join(from).join(log.file_name().unwrap_or_default());
             }
-            copies.iter().try_for_each(|(copy, original)| Draft::copy(copy, original)?.commit())?;
+            for (copy, original) in &copies {
+                Draft::copy(copy, original)?.commit()?;
+            }
             if manifest.rewritten && log.exists() && copies.iter().all(|copy| copy.1 != log) {
                 swap::remove(&log)?;
             }

@@ -151,10 +151,14 @@ impl Diagnosis {
         lines.extend(self.reason_in_words().map(str::to_owned));
         if let Some(kept) = &self.kept {
             lines.push(say!("repair.keeps", what = kept));
-            lines.extend(self.lost.is_empty().then(|| say!("repair.loses-nothing")));
+            if self.lost.is_empty() {
+                lines.push(say!("repair.loses-nothing"));
+            }
             lines.extend(self.lost.iter().map(|what| say!("repair.loses", what = what)));
             lines.extend(self.inferred.iter().map(|what| say!("repair.infers", what = what)));
-            lines.extend(self.session.is_live().then(|| say!("repair.loaded")));
+            if self.session.is_live() {
+                lines.push(say!("repair.loaded"));
+            }
         }
         lines
     }

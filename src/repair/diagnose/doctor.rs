@@ -42,7 +42,9 @@ impl Doctor {
         let logs = crate::off_thread(move || layout::discover(&root).0).await;
         let installed = Installed::find(setup, logs.iter().any(|log| log.format.needs_migration())).await;
         let mut namesakes = HashMap::<_, Vec<_>>::new();
-        logs.iter().for_each(|log| namesakes.entry(log.id()).or_default().push(log.path.clone()));
+        for log in &logs {
+            namesakes.entry(log.id()).or_default().push(log.path.clone());
+        }
         namesakes.retain(|_, paths| paths.len() > 1);
         Self { home: home.clone(), installed, namesakes, encoding: layout::usual_encoding(logs.iter()) }
     }

@@ -104,7 +104,9 @@ impl Lineage {
                 let count = self.closers.len() - first;
                 findings.fault(FaultKind::Closers, seq, "");
                 self.runs.truncate(self.runs.partition_point(|run| run.lines.start < from));
-                self.runs.last_mut().into_iter().for_each(|run| run.lines.end = run.lines.end.min(from));
+                if let Some(run) = self.runs.last_mut() {
+                    run.lines.end = run.lines.end.min(from);
+                }
                 self.closers.truncate(first);
                 self.branches[self.current].rows -= count as u64;
                 // The DSH that wrote them may yet go on from where they end.

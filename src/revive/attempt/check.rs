@@ -42,7 +42,7 @@ impl Attempt {
             return Ok(Checked { session, in_doubt: None, trail });
         }
         let session = self.look_again().await?;
-        let in_doubt = self.shared.home.history()?.in_doubt(&session).cloned();
+        let in_doubt = self.shared.home.history().await?.in_doubt(&session).cloned();
         let mut trail = self.open_trail(&session, in_doubt.as_ref()).await?;
         let is_busy = tracker::is_mid_turn(trail.following.recent.iter().map(|event| event.get()));
         let patience = match &in_doubt {

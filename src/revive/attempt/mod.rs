@@ -7,6 +7,8 @@
 //! 3. The intent, with the prompt's request id, is synced to the journal before the prompt is sent.
 //! 4. A later try that finds that intent in doubt looks for the id in the stream first. If it must
 //!    send, it sends the same id, which DSH drops as a repeat.
+//!
+//! A message of the user's own is never tried again, and re-arming a goal sends no prompt.
 
 mod check;
 mod follow;
@@ -80,7 +82,7 @@ pub enum Loss {
 /// How far an attempt has got.
 enum Phase {
     Checking,
-    /// The host may have the prompt, but has not said so.
+    /// The sending has begun, and the host has not said that it has the prompt.
     InDoubt(Tracker),
     Accepted(Tracker),
 }

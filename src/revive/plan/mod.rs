@@ -21,7 +21,7 @@ use crate::{
     session::{NotReady, Session, text},
 };
 
-/// What will be sent to which sessions. Only the [`Planner`] makes one.
+/// What will be sent to which sessions. It comes from [`Planner::plan`] or [`Plan::draft`].
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub items: Vec<Item>,

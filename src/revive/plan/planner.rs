@@ -11,7 +11,7 @@ use crate::{
     Code, Result,
     home::Home,
     host::Found,
-    session::{self, Kind, NotReady, Readiness, Session, Verdict},
+    session::{self, Kind, NotReady, Readiness, Session, Source, Verdict},
 };
 
 /// What a face or a job wants done.
@@ -45,10 +45,14 @@ impl<'a> Planner<'a> {
     }
 
     pub fn find_one(&self, typed: &str) -> Result<&Session> {
-        session::find(&self.sessions, typed).map_err(|why| match self.home.find(typed) {
-            Ok(elsewhere) => error!(NotDshSession, id = elsewhere.short_id()),
-            Err(_) => why,
-        })
+        let found = session::find(&self.sessions, typed);
+        // The command is about to end, so a scan here stalls nothing.
+        if found.as_ref().is_err_and(|why| why.is(Code::NoSuchSession))
+            && let Ok(in_codex) = session::find(&self.home.scan(&[Source::Codex]).sessions, typed)
+        {
+            return Err(error!(NotDshSession, id = in_codex.short_id()));
+        }
+        found
     }
 
     /// The plan, checked against the host if one is up. It changes nothing.
@@ -164,7 +168,11 @@ fn with_subagents<S: Borrow<Session>>(
             let Some(&child) = by_id.get(&*lost.id) else { continue };
             let is_wanted = brings_children || chosen_ids.contains(&*lost.id);
             if lost.continuable && is_wanted && planned.insert(&*child.id) {
-                let choice = Choice { model: None, ..choice.clone() };
+                let choice = Choice {
+                    model: None,
+                    resend_dropped: choice.resend_dropped || is_resume,
+                    ..choice.clone()
+                };
                 children.push(Item::new(child, Purpose::Revive, choice, Some(session)));
             }
         }

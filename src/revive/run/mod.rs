@@ -82,6 +82,8 @@ impl Batch {
     /// A plan that was made with no host up is checked against this one.
     async fn link(&self, plan: &mut Plan) -> Result<Link> {
         let lock = self.lock(self.rules.wait_in_line).await?;
+        // The plan may be minutes old, and another DSH may have taken a session since.
+        self.home.sessions().await;
         let client = self.connect().await?;
         self.home.put_default_model_back(&client, &lock).await?;
         if plan.forecast.catalog.is_none() {

@@ -188,7 +188,9 @@ mod tests {
         assert_eq!(pacer.clearance("b", Load::default(), later), Clearance::Go);
         pacer.started("b", later);
         assert_eq!(pacer.clearance("c", Load::default(), later), Clearance::Wait(Some(Wait::RateLimit)));
-        (0..10).for_each(|_| pacer.answered("b"));
+        for _ in 0..10 {
+            pacer.answered("b");
+        }
         pacer.started("b", later);
         assert_eq!(pacer.clearance("c", Load::default(), later), Clearance::Go);
     }

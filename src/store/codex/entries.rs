@@ -23,7 +23,9 @@ impl Entries {
             _ => self.words(row).filter(|entry| !entry.text.trim().is_empty()).map(|entry| vec![entry]),
         };
         let mut entries = entries.unwrap_or_default();
-        entries.iter_mut().for_each(|entry| entry.at = row.at());
+        for entry in entries.iter_mut() {
+            entry.at = row.at();
+        }
         entries
     }
 

@@ -133,7 +133,9 @@ impl Scanner for CodexScanner {
             reading
         });
         self.rollouts.clear();
-        rollouts.into_iter().zip(readings).for_each(|(rollout, reading)| self.remember(rollout, reading));
+        for (rollout, reading) in rollouts.into_iter().zip(readings) {
+            self.remember(rollout, reading);
+        }
         self.cache.keep_only(self.rollouts.iter().filter(|it| it.1.is_ok()).map(|it| &*it.0.path));
         self.result(marks)
     }

@@ -94,7 +94,9 @@ impl Step {
                 "Update File" => 'M',
                 "Delete File" => 'D',
                 "Move to" => {
-                    changes.last_mut().into_iter().for_each(|moved| moved.replace_range(..1, "D"));
+                    if let Some(moved) = changes.last_mut() {
+                        moved.replace_range(..1, "D");
+                    }
                     'A'
                 }
                 _ => continue,

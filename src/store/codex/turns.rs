@@ -100,11 +100,15 @@ impl Turns {
     }
 
     pub fn got_content(&mut self) {
-        self.open.iter_mut().for_each(|turn| turn.has_content = true);
+        if let Some(turn) = &mut self.open {
+            turn.has_content = true;
+        }
     }
 
     pub fn review_ended(&mut self, end: &data::ReviewEnded<'_>) {
-        self.open.iter_mut().for_each(|turn| turn.broke_off = end.review_output.is_none());
+        if let Some(turn) = &mut self.open {
+            turn.broke_off = end.review_output.is_none();
+        }
     }
 
     pub fn worked(&mut self, answered: bool) {
@@ -123,7 +127,9 @@ impl Turns {
     }
 
     pub fn replied(&mut self, is_final: bool) {
-        self.open.iter_mut().for_each(|turn| turn.answered = is_final);
+        if let Some(turn) = &mut self.open {
+            turn.answered = is_final;
+        }
     }
 
     pub fn called(&mut self, row: &Row<'_>) {
@@ -135,7 +141,9 @@ impl Turns {
 
     pub fn returned(&mut self, row: &Row<'_>) {
         let id = row.call_id();
-        self.open.iter_mut().for_each(|turn| turn.calls.retain(|call| call.id != id));
+        if let Some(turn) = &mut self.open {
+            turn.calls.retain(|call| call.id != id);
+        }
     }
 
     /// The turn that a row ends. A review ends under another id than it began with, so only the
@@ -159,7 +167,9 @@ impl Turns {
 
     pub fn failed(&mut self, error: &data::TurnError<'_>, row: &Row<'_>) {
         let failure = self.judge(error, row);
-        self.open.iter_mut().for_each(|turn| turn.failure = Some(failure.clone()));
+        if let Some(turn) = &mut self.open {
+            turn.failure = Some(failure.clone());
+        }
     }
 
     fn judge(&mut self, error: &data::TurnError<'_>, row: &Row<'_>) -> Ending {

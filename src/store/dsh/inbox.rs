@@ -51,7 +51,9 @@ impl Inbox {
             }
             self.taken.extend(removed);
         } else if splice.inserted.is_empty() {
-            removed.into_iter().for_each(|prompt| self.drop_prompt(prompt, seq));
+            for prompt in removed {
+                self.drop_prompt(prompt, seq);
+            }
         }
         fits
     }

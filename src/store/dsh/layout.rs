@@ -85,7 +85,9 @@ pub fn encode_segment(id: &str) -> String {
         return "~002E".repeat(id.len());
     }
     let mut name = String::with_capacity(id.len());
-    id.chars().for_each(|c| push_escaped(&mut name, c));
+    for c in id.chars() {
+        push_escaped(&mut name, c);
+    }
     name
 }
 

@@ -194,7 +194,9 @@ impl Scanner for DshScanner {
         let holders = match directories {
             Some(directories) => {
                 let holders = Holders::new(&self.home, Locks::read());
-                directories.iter().for_each(|directory| self.look_at(directory, &holders));
+                for directory in &directories {
+                    self.look_at(directory, &holders);
+                }
                 holders
             }
             None => self.look_at_all(None),

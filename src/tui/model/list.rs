@@ -256,10 +256,9 @@ impl SessionList {
     fn push_family(&self, rows: &mut Vec<Row>, index: usize, depth: u8, unfolds: bool) {
         rows.push(Row::Session { index, depth });
         if unfolds && self.expanded.contains(&self.sessions[index].id) {
-            self.facts[index]
-                .children
-                .iter()
-                .for_each(|child| self.push_family(rows, *child, depth + 1, true));
+            for child in self.facts[index].children.iter() {
+                self.push_family(rows, *child, depth + 1, true);
+            }
         }
     }
 

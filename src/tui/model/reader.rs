@@ -30,7 +30,9 @@ pub struct Reader {
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        self.loading.iter().for_each(|(_, progress)| progress.cancel());
+        if let Some((_, progress)) = &self.loading {
+            progress.cancel();
+        }
     }
 }
 

@@ -26,7 +26,9 @@ pub struct Review {
 
 impl Drop for Review {
     fn drop(&mut self) {
-        self.examining.iter().for_each(|progress| progress.cancel());
+        if let Some(progress) = &self.examining {
+            progress.cancel();
+        }
     }
 }
 

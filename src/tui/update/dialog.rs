@@ -31,7 +31,9 @@ impl App {
             (Form::Secret(input), _) => drop(input.handle_event(&Event::Key(key))),
             _ if action == Some(Action::Quit) => return,
             (Form::Pick { cursor, ticked: Some(ticked), .. }, KeyCode::Char(' ')) => {
-                ticked.get_mut(*cursor).into_iter().for_each(|tick| *tick ^= true);
+                if let Some(tick) = ticked.get_mut(*cursor) {
+                    *tick ^= true;
+                }
             }
             (Form::Pick { options, cursor, .. }, _) => {
                 *cursor =

@@ -112,7 +112,9 @@ impl App {
                 if source.is_served_by_host() {
                     let paused: Vec<_> =
                         self.dsh.sessions.iter().filter(|it| it.paused).map(|it| &it.id).collect();
-                    self.live.rows.iter_mut().for_each(|row| row.is_paused = paused.contains(&&row.id));
+                    for row in &mut self.live.rows {
+                        row.is_paused = paused.contains(&&row.id);
+                    }
                 }
                 self.preview_is_stale |= source == self.tab;
                 self.follow_transcript();

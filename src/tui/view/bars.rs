@@ -110,7 +110,9 @@ fn summary(app: &App, width: usize) -> Line<'static> {
         if index > 0 && line.width() + 3 + part.width().min(24) > width {
             break;
         }
-        line.extend((index > 0).then(|| Span::styled(" · ", theme.faint)));
+        if index > 0 {
+            line.push_span(Span::styled(" · ", theme.faint));
+        }
         let fitted = text::fit(&part.content, width.saturating_sub(line.width())).into_owned();
         line.push_span(Span::styled(fitted, part.style));
     }

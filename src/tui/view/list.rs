@@ -116,7 +116,9 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
     };
     let headings =
         Line::from_iter(std::iter::once(Span::raw(" ".repeat(MARKS))).chain(columns.iter().map(heading)));
-    lines.next().into_iter().for_each(|line| frame.render_widget(&headings, line));
+    if let Some(line) = lines.next() {
+        frame.render_widget(&headings, line);
+    }
     for (line, (at, row)) in lines.zip(list.rows.iter().enumerate().skip(list.top)) {
         let text = match *row {
             Row::Project(index) => {

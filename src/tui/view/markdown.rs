@@ -119,10 +119,9 @@ impl Writer {
         for mut line in wrap::spans(&spans, self.width.saturating_sub(margins.concat().width())) {
             line.spans.insert(0, Span::raw(margins.concat()));
             self.lines.push(line);
-            margins
-                .iter_mut()
-                .filter(|margin| *margin != "│ ")
-                .for_each(|margin| *margin = " ".repeat(margin.width()));
+            for margin in margins.iter_mut().filter(|margin| *margin != "│ ") {
+                *margin = " ".repeat(margin.width());
+            }
         }
     }
 }

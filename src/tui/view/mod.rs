@@ -89,7 +89,9 @@ fn pane(app: &App, frame: &mut Frame<'_>, area: Rect, title: &str, note: &str, f
 }
 
 fn draw_lines<'a>(frame: &mut Frame<'_>, area: Rect, lines: impl IntoIterator<Item = &'a Line<'a>>) {
-    area.rows().zip(lines).for_each(|(row, line)| frame.render_widget(line, row));
+    for (row, line) in area.rows().zip(lines) {
+        frame.render_widget(line, row);
+    }
 }
 
 /// Says that more lies below or above.

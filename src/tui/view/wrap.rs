@@ -46,9 +46,9 @@ pub fn plain(text: &str, style: Style, width: usize) -> Vec<Line<'static>> {
 pub fn hanging(label: Span<'static>, mut lines: Vec<Line<'static>>) -> Vec<Line<'static>> {
     let space = " ".repeat(label.content.width());
     let mut label = Some(label);
-    lines
-        .iter_mut()
-        .for_each(|line| line.spans.insert(0, label.take().unwrap_or_else(|| Span::raw(space.clone()))));
+    for line in lines.iter_mut() {
+        line.spans.insert(0, label.take().unwrap_or_else(|| Span::raw(space.clone())));
+    }
     lines
 }
 

@@ -13,7 +13,7 @@ use tokio::{
 use super::Post;
 use crate::{
     Code, Result,
-    home::{Home, IfDown},
+    home::Home,
     host::{self, Client, Mux, asks::Asks},
     tui::{message::Message, model::HostState},
 };
@@ -77,8 +77,12 @@ impl Link {
 
     /// Connects, and returns `Ok` when that host has gone.
     async fn serve(&self, home: &Home, post: &Post) -> Result<()> {
-        let client = home.host(IfDown::Fail).await?;
+        let client = home.peek_host().await?.required()?;
         let mux = Mux::connect(&client).await?;
+        // With a full disk the login cannot be saved, but approvals can still be answered.
+        if let Err(error) = home.adopt(&client).await {
+            post.send(Message::Done(Err(error)));
+        }
         let address = client.address();
         let ours = host::managed::pid_behind(&home.setup, &client).is_some();
         let catalog = client.catalog().await.ok();

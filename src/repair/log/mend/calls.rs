@@ -231,7 +231,9 @@ impl Mender {
 
     pub(super) fn close_calls(&mut self) {
         self.start_calls();
-        std::mem::take(&mut self.calls.open).iter().for_each(|call| self.add_unknown_outcome(call));
+        for call in std::mem::take(&mut self.calls.open).iter() {
+            self.add_unknown_outcome(call);
+        }
         self.release_held_calls(true);
     }
 

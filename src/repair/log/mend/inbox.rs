@@ -36,12 +36,16 @@ struct Message {
 
 impl Inbox {
     pub fn doubt(&mut self) {
-        self.lists.iter_mut().flatten().flatten().chain(&mut self.taken).for_each(|it| it.doubted = true);
+        for it in self.lists.iter_mut().flatten().flatten().chain(&mut self.taken) {
+            it.doubted = true;
+        }
     }
 
     /// Its writer's rows end here, so a prompt that it had just taken would be seen by nobody.
     pub fn end_branch(&mut self) {
-        self.taken.iter_mut().for_each(|it| it.doubted = true);
+        for it in &mut self.taken {
+            it.doubted = true;
+        }
     }
 
     pub fn queued_before_hole(&self) -> u64 {

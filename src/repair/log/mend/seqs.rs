@@ -31,7 +31,9 @@ impl Seqs {
 
     pub fn forget_from(&mut self, old: u64) {
         self.0.truncate(self.0.partition_point(|stretch| stretch.0.start < old));
-        self.0.last_mut().into_iter().for_each(|(last, _)| last.end = last.end.min(old));
+        if let Some((last, _)) = self.0.last_mut() {
+            last.end = last.end.min(old);
+        }
     }
 
     pub fn get(&self, old: u64) -> Option<u64> {

@@ -73,7 +73,9 @@ impl Mender {
             }
             _ if row.r#type == Type::TurnEnd => row.parse_data::<TurnEnd>().map(drop),
             _ if row.r#type == Type::Splice && self.header.version.has_typed_messages() => {
-                data.list("inserted")?.iter_mut().for_each(|message| self.own_source(&name, message));
+                for message in data.list("inserted")?.iter_mut() {
+                    self.own_source(&name, message);
+                }
                 Some(())
             }
             _ => Some(()),
