@@ -6,7 +6,7 @@ use super::{
     progress,
 };
 use crate::{
-    Code, Error, Result,
+    Code, Result,
     home::{self, Home},
     json::{PlanJson, versioned},
     revive::{Choice, Item, Outcome, Plan, Planner, Request},
@@ -72,8 +72,10 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
         return Err(error!(BlankPrompt));
     }
     setup.config.max_running = args.max_running.or(setup.config.max_running);
-    let verdicts =
-        args.verdict.iter().map(|word| Verdict::listed(word)).collect::<Result<Vec<_>>>()?.concat();
+    let mut verdicts = Vec::new();
+    for word in &args.verdict {
+        verdicts.extend(Verdict::listed(word)?);
+    }
     let prompt = args.prompt.or(setup.config.resume_prompt.clone());
     let choice = Choice {
         prompt,
@@ -111,36 +113,59 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
     }
     if count == 0 && !json {
         // The plan has said why already.
-        let refusals = plan.items.into_iter().filter_map(|item| item.step.err());
-        return Ok(Exit::failed_if(refusals.map(Outcome::refused).any(|outcome| outcome.is_failure())));
+        return Ok(Exit::failed_if(has_failing_refusal(plan)));
     }
     let is_bulk = args.all || args.ids.len() > 1;
     let has_successor = plan.sendable().any(|item| item.session.successor_warning().is_some());
-    if count > 0 && (is_bulk || has_successor) && !output::confirm(&count!("plan.confirm", count), args.yes)?
-    {
+    let asks = count > 0 && (is_bulk || has_successor);
+    if asks && !output::confirm(&count!("plan.confirm", count), args.yes)? {
         output::note(say!("plan.declined"));
         return Ok(Exit::Done);
     }
-    Ok(Exit::failed_if(progress::run_plan(&home, plan, args.wait, json).await?.has_failures()))
+    let report = progress::run_plan(&home, plan, args.wait, json).await?;
+    Ok(Exit::failed_if(report.has_failures()))
+}
+
+fn has_failing_refusal(plan: Plan) -> bool {
+    for item in plan.items {
+        if let Err(why) = item.step
+            && Outcome::refused(why).is_failure()
+        {
+            return true;
+        }
+    }
+    false
 }
 
 fn describe(setup: &Setup, plan: &Plan) -> String {
-    let mut text: String = plan.items.iter().map(|item| describe_item(setup, item) + "\n").collect();
+    let mut text = String::new();
+    for item in &plan.items {
+        text += &describe_item(setup, item);
+        text.push('\n');
+    }
     if !plan.left_out.is_empty() {
         text += &format!("{}\n{}\n", count!("plan.left-out", plan.left_out.len()), describe_left_out(plan));
     }
-    let is_model_gone = |why: &Error| why.is(Code::ModelGone);
-    if plan.items.iter().any(|item| item.step.as_ref().is_err_and(is_model_gone))
-        || plan
-            .left_out
-            .iter()
-            .any(|(_, why_not)| matches!(why_not, NotReady::Obstacle(why) if is_model_gone(why)))
-    {
+
+    let mut is_model_gone = false;
+    let mut has_survivor = false;
+    for item in &plan.items {
+        if let Err(why) = &item.step {
+            is_model_gone |= why.is(Code::ModelGone);
+            has_survivor |= why.is(Code::Survivor);
+        }
+    }
+    for (_, why_not) in &plan.left_out {
+        match why_not {
+            NotReady::Obstacle(why) if why.is(Code::ModelGone) => is_model_gone = true,
+            NotReady::Survivor(_) => has_survivor = true,
+            _ => {}
+        }
+    }
+    if is_model_gone {
         text += &(say!("plan.flags-model") + "\n");
     }
-    if plan.items.iter().any(|item| item.step.as_ref().is_err_and(|why| why.is(Code::Survivor)))
-        || plan.left_out.iter().any(|(_, why_not)| matches!(why_not, NotReady::Survivor(_)))
-    {
+    if has_survivor {
         text += &(say!("plan.flags-survivor") + "\n");
     }
     if plan.sendable().any(|item| !item.choice.resend_dropped && item.dropped().next().is_some()) {
@@ -159,7 +184,9 @@ fn describe_left_out(plan: &Plan) -> String {
     let mut text = String::new();
     for (reason, sessions) in by_reason {
         let _ = writeln!(text, "  {reason}");
-        text.extend(sessions.iter().take(NAMED).map(|it| format!("    {}  {}\n", it.short_id(), it.name())));
+        for session in sessions.iter().take(NAMED) {
+            let _ = writeln!(text, "    {}  {}", session.short_id(), session.name());
+        }
         if sessions.len() > NAMED {
             let _ = writeln!(text, "    {}", say!("plan.and-more", n = sessions.len() - NAMED));
         }
@@ -169,15 +196,22 @@ fn describe_left_out(plan: &Plan) -> String {
 
 fn describe_item(setup: &Setup, item: &Item) -> String {
     let session = &item.session;
-    let cause = session.cause().map(|cause| format!(", {cause}")).unwrap_or_default();
+    let cause = match session.cause() {
+        Some(cause) => format!(", {cause}"),
+        None => String::new(),
+    };
     let mut text =
         format!("{}  {}  ({}{cause})\n", session.short_id(), session.name(), session.verdict_word());
     match &item.step {
         Err(why) => text += &format!("  ✕ {why}\n"),
         Ok(step) => {
             let _ = writeln!(text, "  {}", cell(Some(item.destination(&setup.dirs))));
-            text.extend(text::safe(&step.text).lines().map(|line| format!("  > {line}\n")));
-            text.extend(item.notes().iter().map(|note| format!("  - {note}\n")));
+            for line in text::safe(&step.text).lines() {
+                let _ = writeln!(text, "  > {line}");
+            }
+            for note in item.notes() {
+                let _ = writeln!(text, "  - {note}");
+            }
         }
     }
     text

@@ -39,19 +39,7 @@ pub fn run(home: &Home, args: &Args, json: bool) -> Result<Exit> {
     let session = home.find(&args.id)?;
     let mut out = output::stdout();
     if json {
-        let described = serde_json::to_string(&SessionJson::new(&session, &setup.readiness()))
-            .map_err(io::Error::from)?;
-        write!(
-            out,
-            r#"{{"schema":1,"session":{described},"open":{},"transcript":["#,
-            serde_json::Value::from(how_to_open(&session))
-        )?;
-        let mut separator = "";
-        each_entry(&session, args.tail, |entry| {
-            out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
-            Ok(serde_json::to_writer(&mut out, &EntryJson::new(&entry))?)
-        })?;
-        writeln!(out, "]}}")?;
+        print_json(&mut out, setup, &session, args.tail)?;
     } else {
         print_details(&mut out, setup, &session)?;
         each_entry(&session, args.tail, |entry| print_entry(&mut out, &session, &entry, args.full))?;
@@ -61,47 +49,66 @@ pub fn run(home: &Home, args: &Args, json: bool) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+fn print_json(out: &mut impl Write, setup: &Setup, session: &Session, tail: bool) -> Result<()> {
+    let described =
+        serde_json::to_string(&SessionJson::new(session, &setup.readiness())).map_err(io::Error::from)?;
+    let open = serde_json::Value::from(how_to_open(session));
+    write!(out, r#"{{"schema":1,"session":{described},"open":{open},"transcript":["#)?;
+    let mut separator = "";
+    each_entry(session, tail, |entry| {
+        out.write_all(separator.as_bytes())?;
+        separator = ",";
+        serde_json::to_writer(&mut *out, &EntryJson::new(&entry))?;
+        Ok(())
+    })?;
+    writeln!(out, "]}}")?;
+    Ok(())
+}
+
 fn each_entry(session: &Session, tail: bool, mut print: impl FnMut(Entry) -> io::Result<()>) -> Result<()> {
     if session.damage.as_ref().is_some_and(|damage| damage.hides_everything()) {
         return Ok(());
     }
     let mut transcript = store::open_transcript(session)?;
     let progress = Progress::default();
+    if tail {
+        let page = transcript.page_before(Place::END, &progress).map_err(Error::reading(&session.path))?;
+        for (_, entry) in page.entries {
+            print(entry)?;
+        }
+        return Ok(());
+    }
     let mut printed = Ok(());
     let mut visit = |_, entry| {
         printed = print(entry);
         if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
-    let read = if tail {
-        let page = transcript.page_before(Place::END, &progress);
-        page.map(|page| page.entries.into_iter().try_for_each(|(place, entry)| visit(place, entry))).map(drop)
-    } else {
-        transcript.each_entry(Place::default(), &progress, &mut visit)
-    };
-    read.map_err(Error::reading(&session.path))?;
+    transcript.each_entry(Place::default(), &progress, &mut visit).map_err(Error::reading(&session.path))?;
     Ok(printed?)
 }
 
 fn print_details(out: &mut impl Write, setup: &Setup, session: &Session) -> Result<()> {
-    let why_not = setup.readiness().why_not(session);
+    let ready = match setup.readiness().why_not(session) {
+        None => Some("yes".to_owned()),
+        Some(NotReady::NotWanted) => None,
+        Some(why_not) => Some(format!("no: {why_not}")),
+    };
+    let archived = if session.archived { ", archived" } else { "" };
+    let place = if session.is_live() { "live in a running process" } else { "on disk" };
+    let settings = session.settings.notable().join(", ");
     let mut facts = vec![
         ("Id", Some(session.id.clone())),
         ("Verdict", Some(session.verdict_word().to_owned())),
         ("Cause", session.cause()),
-        (
-            "Ready",
-            why_not.map_or(Some("yes".to_owned()), |why_not| {
-                (why_not != NotReady::NotWanted).then(|| format!("no: {why_not}"))
-            }),
-        ),
+        ("Ready", ready),
         ("Damage", session.damage.as_ref().map(ToString::to_string)),
-        ("Kind", Some(format!("{}{}", session.kind, if session.archived { ", archived" } else { "" }))),
+        ("Kind", Some(format!("{}{archived}", session.kind))),
         ("Parent", session.parent.clone()),
         ("Taken by", session.handed_to.clone().or(session.forked_to.clone())),
-        ("Where", Some(if session.is_live() { "live in a running process" } else { "on disk" }.to_owned())),
+        ("Where", Some(place.to_owned())),
         ("Model", session.model.as_ref().map(ToString::to_string)),
         ("Preset", session.preset.clone()),
-        ("Settings", Some(session.settings.notable().join(", ")).filter(|words| !words.is_empty())),
+        ("Settings", if settings.is_empty() { None } else { Some(settings) }),
         ("Directory", session.directory().map(str::to_owned)),
         ("Created", session.created_at.map(time::local)),
         ("Active", session.last_active_at.map(time::local)),
@@ -109,10 +116,14 @@ fn print_details(out: &mut impl Write, setup: &Setup, session: &Session) -> Resu
         ("Tokens", session.tokens.map(|tokens| tokens.to_string())),
         ("Log", Some(session.path.display().to_string())),
     ];
-    facts.extend(session.unfinished_work().into_iter().map(|owed| ("Unfinished", Some(owed))));
+    for owed in session.unfinished_work() {
+        facts.push(("Unfinished", Some(owed)));
+    }
     writeln!(out, "{}\n", session.name())?;
-    for (name, value) in facts.into_iter().filter(|fact| fact.1.is_some()) {
-        writeln!(out, "{name:<11}{}", cell(value))?;
+    for (name, value) in facts {
+        if value.is_some() {
+            writeln!(out, "{name:<11}{}", cell(value))?;
+        }
     }
     Ok(writeln!(out)?)
 }
@@ -126,7 +137,8 @@ fn print_entry(out: &mut impl Write, session: &Session, entry: &Entry, full: boo
     };
     let mut label = entry.role.label(session.source);
     for line in shown.lines() {
-        writeln!(out, "{}{line}", text::pad(&std::mem::take(&mut label), 11))?;
+        writeln!(out, "{}{line}", text::pad(&label, 11))?;
+        label.clear();
     }
     Ok(())
 }

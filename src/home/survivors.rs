@@ -37,11 +37,13 @@ impl<'a> Finder<'a> {
         let mut survivors: Vec<Survivor> = Vec::new();
         for open in &session.work.open_commands {
             let all = self.candidates.get_or_init(|| candidates(self.home));
-            let is_free = |it: &&Candidate| survivors.iter().all(|taken| taken.pid != it.process.pid);
-            let own = all.iter().filter(|it| it.session == session.id).filter(is_free);
-            let found =
-                own.clone().find(|it| it.runs(open)).or_else(|| own.clone().find(|it| it.began_as(open)));
-            if let Some(found) = found {
+            let mut unclaimed = Vec::new();
+            for candidate in all {
+                if candidate.session == session.id && !candidate.is_among(&survivors) {
+                    unclaimed.push(candidate);
+                }
+            }
+            if let Some(found) = best_match(&unclaimed, open) {
                 survivors.push(Survivor {
                     pid: found.process.pid,
                     kind: open.kind,
@@ -52,6 +54,14 @@ impl<'a> Finder<'a> {
         }
         survivors
     }
+}
+
+/// The first that spells the command out, or else the first that began as it.
+fn best_match<'a>(candidates: &[&'a Candidate], open: &OpenCommand) -> Option<&'a Candidate> {
+    if let Some(exact) = candidates.iter().find(|it| it.runs(open)) {
+        return Some(exact);
+    }
+    candidates.iter().find(|it| it.began_as(open)).copied()
 }
 
 /// A command that still runs is neither of unknown outcome nor lost.
@@ -81,37 +91,64 @@ fn candidates(home: &Path) -> Vec<Candidate> {
     }
     if !found.is_empty() {
         let hosts: Vec<u32> = processes::running().iter().map(|host| host.pid).collect();
-        // An agent may have started the next DSH, or us, from its own shell.
-        let is_vital = |pid: &u32| hosts.contains(pid) || *pid == std::process::id();
-        found.retain(|it| !hosts.contains(&it.process.parent));
-        found.retain(|it| !platform::family(it.process.pid).iter().any(is_vital));
+        found.retain(|it| !hosts.contains(&it.process.parent) && !it.leads_vital_process(&hosts));
     }
     found.sort_by_key(|it| it.process.started_at);
     found
 }
 
 impl Candidate {
+    fn is_among(&self, survivors: &[Survivor]) -> bool {
+        survivors.iter().any(|survivor| survivor.pid == self.process.pid)
+    }
+
+    /// Whether its family holds a host, or us. An agent may have started either from its own shell.
+    fn leads_vital_process(&self, hosts: &[u32]) -> bool {
+        let family = platform::family(self.process.pid);
+        family.iter().any(|pid| hosts.contains(pid) || *pid == std::process::id())
+    }
+
     /// Whether its arguments spell the command: given to a shell, or as a program or a script's own.
     fn runs(&self, open: &OpenCommand) -> bool {
         let arguments = &self.process.arguments;
-        (0..arguments.len().min(4))
-            .any(|skipped| text::brief(&arguments[skipped..].join(" "), 200) == open.command)
+        for skipped in 0..arguments.len().min(4) {
+            let spelled = arguments[skipped..].join(" ");
+            if text::brief(&spelled, 200) == open.command {
+                return true;
+            }
+        }
+        false
     }
 
     /// A shell becomes the last program of its command, which then shows only by its start and a word.
     fn began_as(&self, open: &OpenCommand) -> bool {
-        let in_time =
-            (open.started.start() - CLOCK_SLACK..=*open.started.end()).contains(&self.process.started_at);
-        let words = self.process.arguments.iter().flat_map(|argument| argument.split([' ', '/']));
-        let shares_word = words.filter(|word| word.len() > 2).any(|word| open.command.contains(word));
-        in_time && (shares_word || open.command.ends_with('…'))
+        let window = open.started.start() - CLOCK_SLACK..=*open.started.end();
+        if !window.contains(&self.process.started_at) {
+            return false;
+        }
+        self.shares_word_with(&open.command) || open.command.ends_with('…')
+    }
+
+    fn shares_word_with(&self, command: &str) -> bool {
+        for argument in &self.process.arguments {
+            for word in argument.split([' ', '/']) {
+                if word.len() > 2 && command.contains(word) {
+                    return true;
+                }
+            }
+        }
+        false
     }
 }
 
 /// Whether its pid still stands for the process that was found, and not for a later one.
 pub fn still_runs(survivor: &Survivor) -> bool {
-    let is_same = |process: &Running| (process.started_at - survivor.started_at).abs() < time::SECOND;
-    platform::session_leaders().iter().any(|process| process.pid == survivor.pid && is_same(process))
+    for process in platform::session_leaders() {
+        if process.pid == survivor.pid && (process.started_at - survivor.started_at).abs() < time::SECOND {
+            return true;
+        }
+    }
+    false
 }
 
 /// Ends a survivor with all that it started: politely, and then by force. It blocks meanwhile.

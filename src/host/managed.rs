@@ -5,6 +5,7 @@
 
 use std::{
     fs::{self, File, OpenOptions},
+    io,
     net::TcpListener,
     os::unix::fs::{FileExt, OpenOptionsExt},
     path::{Path, PathBuf},
@@ -12,6 +13,7 @@ use std::{
     time::Duration,
 };
 
+use process_wrap::std::ChildWrapper;
 use tokio::time::{Instant, sleep};
 
 use super::{Client, Login, profile};
@@ -55,17 +57,31 @@ pub fn pid(setup: &Setup) -> Option<u32> {
         return None;
     }
     let launcher: u32 = files::read_json(&pid_file(setup))?;
-    let left_dsh_running = || {
-        let running = processes::running_on(&setup.homes.dsh);
-        running.iter().any(|dsh| platform::session_leader(dsh.pid) == Some(launcher))
-    };
-    if platform::is_alive(launcher) || left_dsh_running() { Some(launcher) } else { None }
+    if platform::is_alive(launcher) || left_dsh_running(setup, launcher) { Some(launcher) } else { None }
 }
 
 /// The same, if it is the one that this client talks to.
 pub fn pid_behind(setup: &Setup, client: &Client) -> Option<u32> {
-    let listens = |pid| platform::listening_ports(pid).is_none_or(|ports| ports.contains(&client.port()));
-    pid(setup).filter(|pid| platform::family(*pid).into_iter().any(listens))
+    let host = pid(setup)?;
+    for member in platform::family(host) {
+        if may_listen_on(member, client.port()) {
+            return Some(host);
+        }
+    }
+    None
+}
+
+/// True also where the system does not say.
+fn may_listen_on(pid: u32, port: u16) -> bool {
+    match platform::listening_ports(pid) {
+        Some(ports) => ports.contains(&port),
+        None => true,
+    }
+}
+
+fn left_dsh_running(setup: &Setup, launcher: u32) -> bool {
+    let running = processes::running_on(&setup.homes.dsh);
+    running.iter().any(|dsh| platform::session_leader(dsh.pid) == Some(launcher))
 }
 
 /// Whether `host stop` was the last word.
@@ -83,7 +99,10 @@ pub(super) fn unclaimed_launch_url(setup: &Setup) -> Option<String> {
     let line = output
         .split_inclusive('\n')
         .find(|line| line.starts_with("dsh web: http") && line.ends_with('\n'))?;
-    (!line.contains(char::from(SCRUBBED))).then(|| line.to_owned())
+    if line.contains(char::from(SCRUBBED)) {
+        return None;
+    }
+    Some(line.to_owned())
 }
 
 /// Saves the login, and then blots the token out of the host's output.
@@ -95,12 +114,17 @@ pub fn adopt(setup: &Setup, client: &Client) -> Result<()> {
     }
     let url = Login::parse_url(secrecy::ExposeSecret::expose_secret(&client.login.launch_url))?;
     let path = output_file(setup);
-    let (Some(query), Ok(output)) = (url.query(), fs::read(&path)) else { return Ok(()) };
-    memchr::memmem::find_iter(&output, query)
-        .try_for_each(|at| {
-            OpenOptions::new().write(true).open(&path)?.write_all_at(&vec![SCRUBBED; query.len()], at as u64)
-        })
-        .map_err(Error::writing(&path))
+    let Some(query) = url.query() else { return Ok(()) };
+    let Ok(output) = fs::read(&path) else { return Ok(()) };
+    for at in memchr::memmem::find_iter(&output, query) {
+        scrub(&path, at, query.len()).map_err(Error::writing(&path))?;
+    }
+    Ok(())
+}
+
+fn scrub(path: &Path, at: usize, length: usize) -> io::Result<()> {
+    let file = OpenOptions::new().write(true).open(path)?;
+    file.write_all_at(&vec![SCRUBBED; length], at as u64)
 }
 
 pub async fn start(setup: &Setup) -> Result<Client> {
@@ -127,18 +151,23 @@ pub async fn start(setup: &Setup) -> Result<Client> {
         sleep(POLL).await;
     }
     let output = fs::read(&path).unwrap_or_default();
-    Err(error!(HostExited, said = text::brief(&String::from_utf8_lossy(&output), 400), path = path.display()))
+    let said = text::brief(&String::from_utf8_lossy(&output), 400);
+    Err(error!(HostExited, said = said, path = path.display()))
 }
 
 fn open_private(path: &Path) -> Result<File> {
-    let open = |_| OpenOptions::new().create(true).append(true).mode(0o600).open(path);
-    files::create_parent(path).and_then(open).map_err(Error::writing(path))
+    files::create_parent(path).map_err(Error::writing(path))?;
+    OpenOptions::new().create(true).append(true).mode(0o600).open(path).map_err(Error::writing(path))
 }
 
 async fn lock_starting(setup: &Setup) -> Result<File> {
     let path = setup.state_file("host.lock");
     let file = open_private(&path)?;
-    crate::off_thread(move || file.lock().map(|()| file).map_err(Error::writing(&path))).await
+    crate::off_thread(move || {
+        file.lock().map_err(Error::writing(&path))?;
+        Ok(file)
+    })
+    .await
 }
 
 /// A new file each time, since a child of the last host may still hold the old one.
@@ -154,7 +183,10 @@ fn new_output(setup: &Setup) -> Result<File> {
 fn profile_arguments(setup: &Setup) -> Result<Vec<String>> {
     let name = profile::choose(setup)?;
     profile::remember(setup, &name)?;
-    Ok(if name == profile::USUAL { vec![name] } else { vec!["--profile".to_owned(), name] })
+    if name == profile::USUAL {
+        return Ok(vec![name]);
+    }
+    Ok(vec!["--profile".to_owned(), name])
 }
 
 fn launch(setup: &Setup) -> Result<()> {
@@ -175,20 +207,32 @@ fn launch(setup: &Setup) -> Result<()> {
     // The PyPI launcher refuses to assume a home, and agents have no business with our login.
     command.env("DSH_HOME", &setup.homes.dsh).env_remove("DSH_REVIVE_URL");
     command.current_dir(if setup.dirs.user.is_dir() { &setup.dirs.user } else { Path::new("/") });
-    let spawn = || {
-        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
-        platform::spawn_detached(command)
-    };
-    let mut child = spawn().map_err(|cause| error!(CannotRun, program = program.display(), cause = cause))?;
+    let mut child = spawn_writing_to(command, &output)
+        .map_err(|cause| error!(CannotRun, program = program.display(), cause = cause))?;
     let pid = child.id();
     std::thread::spawn(move || child.wait());
     files::write_json(&pid_file(setup), &pid)
 }
 
+fn spawn_writing_to(mut command: Command, output: &File) -> io::Result<Box<dyn ChildWrapper>> {
+    command.stdin(Stdio::null());
+    command.stdout(output.try_clone()?);
+    command.stderr(output.try_clone()?);
+    platform::spawn_detached(command)
+}
+
 /// The sessions that a host has loaded. Where the system does not say who holds one, it may be the host.
 pub fn loaded_in(host: u32, sessions: &[Session]) -> Vec<&Session> {
     let family = platform::family(host);
-    sessions.iter().filter(|it| it.holder.is_some_and(|pid| pid == 0 || family.contains(&pid))).collect()
+    let mut loaded = Vec::new();
+    for session in sessions {
+        if let Some(holder) = session.holder
+            && (holder == 0 || family.contains(&holder))
+        {
+            loaded.push(session);
+        }
+    }
+    loaded
 }
 
 /// Ends our host, unless it is at work. False if there was none.
@@ -201,8 +245,9 @@ pub async fn stop(setup: &Setup, sessions: &[Session], force: bool) -> Result<bo
         return Err(error!(HostBusy, n = at_work.len(), work = names.join("; ")));
     }
     for session in &loaded {
-        let is_cut_off = |it: &&Session| it.id == session.id || it.parent.as_ref() == Some(&session.id);
-        if at_work.iter().any(is_cut_off) {
+        let is_cut_off =
+            at_work.iter().any(|it| it.id == session.id || it.parent.as_ref() == Some(&session.id));
+        if is_cut_off {
             let record = Record::new(&session.id, Action::StopHost, Stage::Ended, &work_of(session));
             setup.journal().append(&Record { after: session.work.last_request.clone(), ..record })?;
         }
@@ -216,7 +261,10 @@ pub async fn stop(setup: &Setup, sessions: &[Session], force: bool) -> Result<bo
         }
     }
     kill(pid);
-    if has_gone(setup).await { Ok(true) } else { Err(error!(HostLingers, pid = pid)) }
+    if !has_gone(setup).await {
+        return Err(error!(HostLingers, pid = pid));
+    }
+    Ok(true)
 }
 
 /// A session's name, with the jobs that it has running.

@@ -45,12 +45,11 @@ impl Profile {
         let package: Value = files::read_json(&folder.join("package.json"))?;
         let bundles = package["dsh"]["profile"]["bundles"].as_array()?;
         let patch = fs::read_to_string(folder.join(PATCH)).unwrap_or_default();
-        let mut dependencies = package["dependencies"].as_object().into_iter().flatten();
         Some(Self {
             name: folder.file_name()?.to_str()?.to_owned(),
             serves_web: bundles.iter().any(|bundle| bundle == WEB_BUNDLE),
             has_providers: settings_in(&patch).any(|line| line.contains("llm-") || line.contains("baseURL")),
-            has_plugins: adds_plugin(&patch) || dependencies.any(|(name, _)| name != "dsh-revive"),
+            has_plugins: adds_plugin(&patch) || depends_on_others(&package),
             // DSH writes this file each time that it boots.
             booted_at: Stamp::at(&folder.join("cordis.yml")).map(|stamp| stamp.modified_at()),
         })
@@ -59,6 +58,12 @@ impl Profile {
     fn is_startable(&self) -> bool {
         self.serves_web && self.name != DESKTOP
     }
+}
+
+/// Whether a `package.json` depends on any package but ours.
+fn depends_on_others(package: &Value) -> bool {
+    let Some(dependencies) = package["dependencies"].as_object() else { return false };
+    dependencies.keys().any(|name| name != "dsh-revive")
 }
 
 /// The lines of a patch that are no comments.
@@ -72,16 +77,25 @@ fn adds_plugin(patch: &str) -> bool {
 }
 
 fn all(home: &Path) -> Vec<Profile> {
-    let folders = fs::read_dir(home.join("profiles")).into_iter().flatten().flatten();
-    let mut profiles: Vec<_> = folders.filter_map(|folder| Profile::read(&folder.path())).collect();
+    let Ok(folders) = fs::read_dir(home.join("profiles")) else { return Vec::new() };
+    let mut profiles = Vec::new();
+    for folder in folders.flatten() {
+        if let Some(profile) = Profile::read(&folder.path()) {
+            profiles.push(profile);
+        }
+    }
     profiles.sort_by(|a, b| a.name.cmp(&b.name));
     profiles
 }
 
 /// The names that the user can choose among.
 pub fn startable(setup: &Setup) -> Vec<String> {
-    let profiles = all(&setup.homes.dsh).into_iter();
-    let mut names: Vec<_> = profiles.filter(Profile::is_startable).map(|profile| profile.name).collect();
+    let mut names = Vec::new();
+    for profile in all(&setup.homes.dsh) {
+        if profile.is_startable() {
+            names.push(profile.name);
+        }
+    }
     if !names.iter().any(|name| name == USUAL) {
         names.push(USUAL.to_owned());
     }
@@ -90,8 +104,11 @@ pub fn startable(setup: &Setup) -> Vec<String> {
 
 /// Whether the user's DSH may know event types that a fresh one from the same executable does not.
 pub fn may_know_more(home: &Path) -> bool {
-    adds_plugin(&fs::read_to_string(home.join(PATCH)).unwrap_or_default())
-        || all(home).iter().any(|profile| profile.has_plugins || profile.name == DESKTOP)
+    let patch = fs::read_to_string(home.join(PATCH)).unwrap_or_default();
+    if adds_plugin(&patch) {
+        return true;
+    }
+    all(home).iter().any(|profile| profile.has_plugins || profile.name == DESKTOP)
 }
 
 pub(super) fn choose(setup: &Setup) -> Result<String> {
@@ -130,8 +147,8 @@ pub(super) fn listening_on(setup: &Setup, port: u16) -> Option<String> {
     if profiles.len() < 2 {
         return None;
     }
-    let listens = |pid| platform::listening_ports(pid).is_some_and(|ports| ports.contains(&port));
-    let host = processes::running_on(&setup.homes.dsh).into_iter().find(|process| listens(process.pid))?;
+    let running = processes::running_on(&setup.homes.dsh);
+    let host = running.iter().find(|process| listens_on(process.pid, port))?;
     for pair in host.arguments.windows(2) {
         let word = pair[1].trim_start_matches("--profile=");
         if pair[0] != "--from-default-profile" && profiles.iter().any(|profile| profile.name == word) {
@@ -139,4 +156,11 @@ pub(super) fn listening_on(setup: &Setup, port: u16) -> Option<String> {
         }
     }
     None
+}
+
+fn listens_on(pid: u32, port: u16) -> bool {
+    match platform::listening_ports(pid) {
+        Some(ports) => ports.contains(&port),
+        None => false,
+    }
 }

@@ -2,7 +2,6 @@
 
 use std::{
     fs::{self, File},
-    path::Path,
     time::Duration,
 };
 
@@ -36,11 +35,16 @@ pub async fn install(home: &Home) -> Result<Installation> {
     }
     let sessions = home.sessions().await;
     let host_is_up = !matches!(home.peek_host().await, Ok(Found::Nothing) | Err(_));
-    match before.folder.filter(|folder| embedded::is_in(folder)) {
-        Some(folder) if !host_is_up || !before.loaded_in.is_empty() => embedded::point_at_us(&folder)?,
-        _ => replace(setup, &sessions).await?,
+    let needs_loading = host_is_up && before.loaded_in.is_empty();
+    if let Some(folder) = before.folder
+        && embedded::is_in(&folder)
+        && !needs_loading
+    {
+        embedded::point_at_us(&folder)?;
+    } else {
+        replace(setup, &sessions).await?;
     }
-    if host_is_up && !comes_true(|| status(setup).is_ok_and(|now| !now.loaded_in.is_empty())).await {
+    if host_is_up && !comes_true(setup, is_loaded).await {
         return Err(error!(PluginNotLoaded, path = setup.homes.dsh.display()));
     }
     status(setup)
@@ -58,12 +62,12 @@ async fn replace(setup: &Setup, sessions: &[Session]) -> Result<()> {
         let mut parked = patch(setup)?;
         parked.park()?;
         parked.save()?;
-        comes_true(|| host::discovered(setup).is_empty()).await;
+        comes_true(setup, is_unloaded).await;
     }
     let mut loaded = patch(setup)?;
     loaded.load_from(&name)?;
     loaded.save()?;
-    delete_copies(setup, |copy| !copy.ends_with(&name))
+    delete_copies(setup, Some(&name))
 }
 
 pub async fn remove(home: &Home) -> Result<Installation> {
@@ -86,9 +90,9 @@ pub async fn remove(home: &Home) -> Result<Installation> {
     let mut patch = patch(setup)?;
     patch.remove_row()?;
     patch.save()?;
-    let is_unloaded = comes_true(|| host::discovered(setup).is_empty()).await;
-    delete_copies(setup, |_| true)?;
-    if !is_unloaded {
+    let has_unloaded = comes_true(setup, is_unloaded).await;
+    delete_copies(setup, None)?;
+    if !has_unloaded {
         return Err(error!(PluginLingers));
     }
     // Killed hosts leave their files.
@@ -99,32 +103,52 @@ pub async fn remove(home: &Home) -> Result<Installation> {
 
 /// Unloading stops every paused turn, which would cut short a tool that was promised its time.
 fn check_unloadable(setup: &Setup, sessions: &[Session]) -> Result<()> {
-    let is_landing = |session: &&Session| {
-        session.paused && control::paused(setup, session).is_some_and(|pause| pause.stage == Stage::Pausing)
-    };
-    sessions.iter().find(is_landing).map_or(Ok(()), |session| Err(error!(PluginInUse, name = session.name())))
+    for session in sessions {
+        if session.paused
+            && let Some(pause) = control::paused(setup, session)
+            && pause.stage == Stage::Pausing
+        {
+            return Err(error!(PluginInUse, name = session.name()));
+        }
+    }
+    Ok(())
 }
 
 fn lock(setup: &Setup) -> Result<File> {
     let folder = our_folder(setup);
     let opened = files::create_parent(&host::discovery_folder(setup)).and_then(File::open);
     let file = opened.map_err(Error::writing(&folder))?;
-    file.try_lock().map(|()| file).map_err(|_| error!(PluginBusy))
+    if file.try_lock().is_err() {
+        return Err(error!(PluginBusy));
+    }
+    Ok(file)
 }
 
-fn delete_copies(setup: &Setup, unwanted: impl Fn(&Path) -> bool) -> Result<()> {
-    let entries = fs::read_dir(our_folder(setup)).into_iter().flatten().flatten();
-    let copies =
-        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(COPY)).map(|it| it.path());
-    copies
-        .filter(|copy| unwanted(copy))
-        .try_for_each(|copy| fs::remove_dir_all(&copy).map_err(Error::writing(&copy)))
+fn delete_copies(setup: &Setup, except: Option<&str>) -> Result<()> {
+    let Ok(entries) = fs::read_dir(our_folder(setup)) else { return Ok(()) };
+    for entry in entries.flatten() {
+        let name = entry.file_name();
+        let name = name.to_string_lossy();
+        if name.starts_with(COPY) && Some(&*name) != except {
+            let copy = entry.path();
+            fs::remove_dir_all(&copy).map_err(Error::writing(&copy))?;
+        }
+    }
+    Ok(())
 }
 
-async fn comes_true(test: impl Fn() -> bool) -> bool {
+fn is_loaded(setup: &Setup) -> bool {
+    status(setup).is_ok_and(|now| !now.loaded_in.is_empty())
+}
+
+fn is_unloaded(setup: &Setup) -> bool {
+    host::discovered(setup).is_empty()
+}
+
+async fn comes_true(setup: &Setup, test: fn(&Setup) -> bool) -> bool {
     let deadline = Instant::now() + RELOAD_WAIT;
-    while !test() && Instant::now() < deadline {
+    while !test(setup) && Instant::now() < deadline {
         sleep(POLL).await;
     }
-    test()
+    test(setup)
 }

@@ -34,22 +34,45 @@ fn without_comment(line: &str) -> &str {
     line.split(" #").next().unwrap_or_default().trim()
 }
 
+fn unpark(line: &mut String) {
+    if let Some(rest) = line.strip_prefix(PARKED) {
+        *line = rest.to_owned();
+    }
+}
+
 impl Patch {
     pub fn read(path: &Path) -> Result<Self> {
         Ok(Self::of(path, &user_files::read(path)?.unwrap_or_default()))
     }
 
     fn of(path: &Path, text: &str) -> Self {
-        let (bom, text) = text.strip_prefix('\u{feff}').map_or(("", text), |rest| ("\u{feff}", rest));
-        let lines = text.split_inclusive('\n').filter(|line| line.trim() != EMPTY).map(str::to_owned);
-        Self { path: path.to_owned(), bom, lines: lines.collect() }
+        let (bom, text) = match text.strip_prefix('\u{feff}') {
+            Some(rest) => ("\u{feff}", rest),
+            None => ("", text),
+        };
+        let mut lines = Vec::new();
+        for line in text.split_inclusive('\n') {
+            if line.trim() != EMPTY {
+                lines.push(line.to_owned());
+            }
+        }
+        Self { path: path.to_owned(), bom, lines }
+    }
+
+    fn has_content(&self) -> bool {
+        self.lines.iter().any(|line| is_content(line))
+    }
+
+    fn first_line_starting(&self, start: &str) -> Option<usize> {
+        self.lines.iter().position(|line| line.trim_start().starts_with(start))
     }
 
     /// The lines between our two comments, and those comments.
     fn block(&self) -> Result<Option<Range<usize>>> {
-        let find = |start: &str| self.lines.iter().position(|line| line.trim_start().starts_with(start));
+        let begin = self.first_line_starting("# dsh-revive: begin");
+        let end = self.first_line_starting(END);
         let has_row = self.lines.iter().any(|line| is_content(line) && line.contains(NAME));
-        match (find("# dsh-revive: begin"), find(END)) {
+        match (begin, end) {
             (Some(begin), Some(end)) if begin < end => Ok(Some(begin..end + 1)),
             (None, None) if !has_row => Ok(None),
             _ => Err(error!(PatchEdited, path = self.path.display())),
@@ -58,16 +81,25 @@ impl Patch {
 
     /// The folder that our row loads, under `dsh-revive` in the home.
     pub fn folder(&self) -> Result<Option<String>> {
-        let lines = self.lines[self.block()?.unwrap_or_default()].iter().filter(|line| is_content(line));
-        let mut names = lines.filter_map(|line| line.split_once(NAME)?.1.split_once('/'));
-        Ok(names.next().map(|(folder, _)| folder.to_owned()))
+        let Some(block) = self.block()? else { return Ok(None) };
+        for line in &self.lines[block] {
+            if is_content(line)
+                && let Some((_, path)) = line.split_once(NAME)
+                && let Some((folder, _)) = path.split_once('/')
+            {
+                return Ok(Some(folder.to_owned()));
+            }
+        }
+        Ok(None)
     }
 
     /// Turns our row into a comment, so that a host unloads it and its options are kept.
     pub fn park(&mut self) -> Result<()> {
-        let block = self.block()?.unwrap_or_default();
-        for line in self.lines[block].iter_mut().filter(|line| is_content(line)) {
-            line.insert_str(0, PARKED);
+        let Some(block) = self.block()? else { return Ok(()) };
+        for line in &mut self.lines[block] {
+            if is_content(line) {
+                line.insert_str(0, PARKED);
+            }
         }
         Ok(())
     }
@@ -78,7 +110,7 @@ impl Patch {
         let Some(block) = self.block()? else { return self.add(&name) };
         let mut named = false;
         for line in &mut self.lines[block] {
-            *line = line.strip_prefix(PARKED).unwrap_or(line).to_owned();
+            unpark(line);
             if is_content(line)
                 && let Some(at) = line.find(NAME)
             {
@@ -86,13 +118,19 @@ impl Patch {
                 named = true;
             }
         }
-        if named { Ok(()) } else { Err(error!(PatchEdited, path = self.path.display())) }
+        if !named {
+            return Err(error!(PatchEdited, path = self.path.display()));
+        }
+        Ok(())
     }
 
     /// It goes before the user's entries, so that those can set its options or disable it.
     fn add(&mut self, name: &str) -> Result<()> {
         let content: Vec<usize> = (0..self.lines.len()).filter(|at| is_content(&self.lines[*at])).collect();
-        let first = content.first().map_or("", |at| &self.lines[*at]).to_owned();
+        let first = match content.first() {
+            Some(&at) => self.lines[at].clone(),
+            None => String::new(),
+        };
         let mut indent = &first[..first.len() - first.trim_start().len()];
         match first.split_whitespace().next() {
             None | Some("-") => {}
@@ -117,27 +155,38 @@ impl Patch {
     }
 
     pub fn remove_row(&mut self) -> Result<()> {
-        self.lines.drain(self.block()?.unwrap_or_default());
+        if let Some(block) = self.block()? {
+            self.lines.drain(block);
+        }
         // The `[]` that we parked comes back only if the list is empty again.
-        let is_empty = !self.lines.iter().any(|line| is_content(line));
-        self.lines.retain(|line| is_empty || !line.starts_with(PARKED));
+        if self.has_content() {
+            self.lines.retain(|line| !line.starts_with(PARKED));
+        }
         for line in &mut self.lines {
-            *line = line.strip_prefix(PARKED).unwrap_or(line).to_owned();
+            unpark(line);
         }
         Ok(())
     }
 
     fn newline(&self) -> &'static str {
-        if self.lines.first().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" }
+        match self.lines.first() {
+            Some(line) if line.ends_with("\r\n") => "\r\n",
+            _ => "\n",
+        }
     }
 
     fn text(&self) -> String {
         let mut text = format!("{}{}", self.bom, self.lines.concat());
-        if !self.lines.iter().any(|line| is_content(line)) {
-            let gap =
-                if self.lines.last().is_some_and(|line| !line.ends_with('\n')) { self.newline() } else { "" };
-            text.extend([gap, EMPTY, self.newline()]);
+        if self.has_content() {
+            return text;
         }
+        if let Some(last) = self.lines.last()
+            && !last.ends_with('\n')
+        {
+            text.push_str(self.newline());
+        }
+        text.push_str(EMPTY);
+        text.push_str(self.newline());
         text
     }
 

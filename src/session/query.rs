@@ -48,7 +48,7 @@ impl Query {
         let mut query = Self::default();
         for word in words(&typed.to_lowercase()) {
             let negated = word.len() > 1 && word.starts_with('-');
-            let word = &word[usize::from(negated)..];
+            let word = if negated { &word[1..] } else { &word[..] };
             let choices = match word.split_once(COLONS) {
                 Some(("text", _)) if negated => return Err(error!(QueryNegatedText)),
                 Some(("text", phrase)) => {
@@ -58,8 +58,7 @@ impl Query {
                     continue;
                 }
                 Some((field @ ("verdict" | "model" | "preset" | "dir" | "since" | "is"), values)) => {
-                    let values = values.split(COMMAS).filter(|value| !value.is_empty());
-                    values.map(|value| Term::field(field, value)).collect::<Result<_>>()?
+                    Term::choices(field, values)?
                 }
                 _ => vec![Term::Word(Word::new(word))],
             };
@@ -81,7 +80,8 @@ impl Query {
             let best =
                 choices.iter().map(|term| term.fit(session, names, readiness)).max().unwrap_or(Fit::No);
             // Leaving out all that a word fuzzily matches would hide far too much.
-            worst = worst.min(if *negated { Fit::from(best != Fit::Exact) } else { best });
+            let fit = if *negated { Fit::from(best != Fit::Exact) } else { best };
+            worst = worst.min(fit);
             if worst == Fit::No {
                 break;
             }
@@ -91,6 +91,17 @@ impl Query {
 }
 
 impl Term {
+    /// One term for each of the values between commas.
+    fn choices(field: &str, values: &str) -> Result<Vec<Self>> {
+        let mut choices = Vec::new();
+        for value in values.split(COMMAS) {
+            if !value.is_empty() {
+                choices.push(Self::field(field, value)?);
+            }
+        }
+        Ok(choices)
+    }
+
     fn field(field: &str, value: &str) -> Result<Self> {
         Ok(match field {
             "verdict" => Self::Verdict(Verdict::named(value)?),
@@ -98,15 +109,11 @@ impl Term {
             "preset" => Self::Preset(value.to_owned()),
             "dir" => Self::Dir(value.trim_start_matches('~').trim_end_matches('/').to_owned()),
             "since" => Self::Since(time::parse_span(value)?),
-            _ => Self::Is(value.parse().map_err(|_| {
-                let known = <Mark as strum::VariantNames>::VARIANTS.join(", ");
-                error!(QueryBadMark, word = value, known = known)
-            })?),
+            _ => Self::Is(Mark::named(value)?),
         })
     }
 
     fn fit(&self, session: &Session, names: Names<'_>, readiness: &Readiness) -> Fit {
-        let has = |text: Option<&str>, part| text.is_some_and(|text| contains(text, part));
         Fit::from(match self {
             Self::Word(word) => return word.fit(names),
             Self::Verdict(verdicts) => verdicts.contains(&session.verdict()),
@@ -130,6 +137,20 @@ impl Term {
     }
 }
 
+impl Mark {
+    fn named(word: &str) -> Result<Self> {
+        if let Ok(mark) = word.parse() {
+            return Ok(mark);
+        }
+        let known = <Self as strum::VariantNames>::VARIANTS.join(", ");
+        Err(error!(QueryBadMark, word = word, known = known))
+    }
+}
+
+fn has(text: Option<&str>, part: &str) -> bool {
+    text.is_some_and(|text| contains(text, part))
+}
+
 /// `part` is in lower case already.
 fn contains(text: &str, part: &str) -> bool {
     if text.is_ascii() && !text.bytes().any(|byte| byte.is_ascii_uppercase()) {
@@ -141,10 +162,20 @@ fn contains(text: &str, part: &str) -> bool {
 
 /// Splits at spaces outside double quotes. An open quote runs to the end, as while typing.
 fn words(typed: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut word = String::new();
     let mut quoted = false;
-    let parts = typed.split(|c: char| {
-        quoted ^= QUOTES.contains(&c);
-        c.is_whitespace() && !quoted
-    });
-    parts.map(|part| part.replace(QUOTES, "")).filter(|word| !word.is_empty()).collect()
+    for c in typed.chars() {
+        if QUOTES.contains(&c) {
+            quoted = !quoted;
+        } else if quoted || !c.is_whitespace() {
+            word.push(c);
+        } else if !word.is_empty() {
+            words.push(std::mem::take(&mut word));
+        }
+    }
+    if !word.is_empty() {
+        words.push(word);
+    }
+    words
 }

@@ -30,8 +30,8 @@ pub struct Dirs {
 
 impl Dirs {
     pub fn of_user() -> Result<Self> {
-        let found = BaseDirs::new().zip(ProjectDirs::from("", "", "dsh-revive"));
-        let (base, ours) = found.ok_or_else(|| error!(NoUserHome))?;
+        let Some(base) = BaseDirs::new() else { return Err(error!(NoUserHome)) };
+        let Some(ours) = ProjectDirs::from("", "", "dsh-revive") else { return Err(error!(NoUserHome)) };
         Ok(Self {
             user: base.home_dir().to_owned(),
             config: ours.config_dir().to_owned(),
@@ -53,7 +53,10 @@ impl Dirs {
     }
 
     fn expand(&self, path: PathBuf) -> PathBuf {
-        let path = path.strip_prefix("~").map_or_else(|_| path.clone(), |rest| self.user.join(rest));
+        let path = match path.strip_prefix("~") {
+            Ok(rest) => self.user.join(rest),
+            Err(_) => path,
+        };
         std::path::absolute(&path).unwrap_or(path)
     }
 }
@@ -85,16 +88,17 @@ impl Setup {
     }
 
     pub fn with_config(dirs: Dirs, mut config: Config, overrides: &Overrides) -> Result<Self> {
-        let path =
-            |name, configured: &Option<PathBuf>| variable(name).map(PathBuf::from).or(configured.clone());
-        let dsh = dirs.expand(path("DSH_HOME", &config.dsh_home).unwrap_or("~/.dsh".into()));
-        let codex = dirs.expand(path("CODEX_HOME", &config.codex_home).unwrap_or("~/.codex".into()));
-        let moved = overrides.sessions_dir.clone().or(config.sessions_dir.clone());
-        let sessions = moved.map_or_else(|| dsh.join("sessions"), |moved| dirs.expand(moved));
-        config.dsh = path("DSH_REVIVE_DSH", &config.dsh);
-        let text = |name| variable(name).map(|value| value.to_string_lossy().trim().to_owned());
-        config.profile = text("DSH_REVIVE_PROFILE").or(config.profile);
-        if let Some(port) = text("DSH_REVIVE_PORT") {
+        let dsh = path_variable("DSH_HOME").or(config.dsh_home.clone());
+        let dsh = dirs.expand(dsh.unwrap_or("~/.dsh".into()));
+        let codex = path_variable("CODEX_HOME").or(config.codex_home.clone());
+        let codex = dirs.expand(codex.unwrap_or("~/.codex".into()));
+        let sessions = match overrides.sessions_dir.clone().or(config.sessions_dir.clone()) {
+            Some(moved) => dirs.expand(moved),
+            None => dsh.join("sessions"),
+        };
+        config.dsh = path_variable("DSH_REVIVE_DSH").or(config.dsh);
+        config.profile = text_variable("DSH_REVIVE_PROFILE").or(config.profile);
+        if let Some(port) = text_variable("DSH_REVIVE_PORT") {
             config.port = port.parse().map_err(|_| error!(BadPort, text = port))?;
         }
         Ok(Self {
@@ -102,7 +106,7 @@ impl Setup {
             dirs,
             config,
             use_cache: !overrides.no_cache,
-            launch_url: text("DSH_REVIVE_URL").map(Into::into),
+            launch_url: text_variable("DSH_REVIVE_URL").map(Into::into),
             host_environment: None,
         })
     }
@@ -118,12 +122,16 @@ impl Setup {
 
     /// The journals of every home that we have acted on.
     pub fn all_journals(&self) -> Vec<Journal> {
-        let homes = std::fs::read_dir(self.homes_folder()).into_iter().flatten().flatten();
-        homes.map(|home| Journal::at(home.path().join(JOURNAL))).collect()
+        let Ok(homes) = std::fs::read_dir(self.homes_folder()) else { return Vec::new() };
+        homes.flatten().map(|home| Journal::at(home.path().join(JOURNAL))).collect()
     }
 
     pub fn cache_folder(&self, source: Source) -> Option<PathBuf> {
-        self.use_cache.then(|| self.dirs.cache.join("scans").join(folder_for(self.homes.root(source))))
+        if !self.use_cache {
+            return None;
+        }
+        let folder = folder_for(self.homes.root(source));
+        Some(self.dirs.cache.join("scans").join(folder))
     }
 
     pub fn journal(&self) -> Journal {
@@ -147,15 +155,37 @@ impl Setup {
 
 /// Blank counts as unset, as it does for DSH.
 fn variable(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|value| !value.as_bytes().trim_ascii().is_empty())
+    let value = env::var_os(name)?;
+    if value.as_bytes().trim_ascii().is_empty() {
+        return None;
+    }
+    Some(value)
+}
+
+fn path_variable(name: &str) -> Option<PathBuf> {
+    variable(name).map(PathBuf::from)
+}
+
+fn text_variable(name: &str) -> Option<String> {
+    let value = variable(name)?;
+    Some(value.to_string_lossy().trim().to_owned())
 }
 
 /// The same folder however the home is spelled, and whether or not it exists yet.
 fn folder_for(home: &Path) -> String {
-    let resolved = home.ancestors().find_map(|ancestor| {
-        let rest = home.strip_prefix(ancestor).ok()?;
-        Some(ancestor.canonicalize().ok()?.components().chain(rest.components()).collect::<PathBuf>())
-    });
-    let path = resolved.as_deref().unwrap_or(home);
+    let path = resolve(home);
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_bytes()))
+}
+
+/// A path with as much of it made canonical as exists.
+fn resolve(path: &Path) -> PathBuf {
+    for ancestor in path.ancestors() {
+        if let Ok(rest) = path.strip_prefix(ancestor)
+            && let Ok(canonical) = ancestor.canonicalize()
+        {
+            // `join` would add a slash for an empty rest.
+            return canonical.components().chain(rest.components()).collect();
+        }
+    }
+    path.to_owned()
 }

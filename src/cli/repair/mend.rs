@@ -46,40 +46,18 @@ pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
     let home = Home::new(setup);
     let (sessions, doctor) = tokio::join!(home.sessions(), Doctor::new(&home));
     let mut diagnoses = diagnose(&doctor, chosen(&sessions, &args.ids)?).await?;
-    let is_repairable = |it: &Diagnosis| it.is_repairable(args.set_aside_newer);
     let mut unsure = Vec::new();
     if args.all {
         unsure.extend(diagnoses.extract_if(.., |it| it.doubt.is_some() || it.remedy == Remedy::AskHost));
         diagnoses.retain(|it| !it.faults.is_empty() || it.remedy == Remedy::SetAsideNewer);
     }
-    let planned: Vec<_> = diagnoses.iter().filter(|it| is_repairable(it)).cloned().collect();
+    let planned: Vec<_> =
+        diagnoses.iter().filter(|it| it.is_repairable(args.set_aside_newer)).cloned().collect();
     let restart = repair::restart_for(&home, &planned, &sessions).await;
     if json {
         output::json(&versioned(RepairJson::plan(&diagnoses, &unsure, restart)))?;
     } else {
-        let shown = diagnoses
-            .iter()
-            .filter(|it| is_repairable(it) || (args.dry_run && it.remedy != Remedy::NotNeeded));
-        let mut text: String = shown.map(|it| report::in_full(it) + "\n").collect();
-        if !unsure.is_empty() {
-            text += &(say!("repair.left-unsure", n = unsure.len()) + "\n");
-            text.extend(unsure.iter().map(|it| format!("  {}\n", report::title(it))));
-        }
-        if restart == Restart::Offer {
-            text += &(say!("restart.offer") + "\n");
-        }
-        if restart == Restart::ByUser {
-            text += &(say!("restart.by-user") + "\n");
-        }
-        text += &if planned.is_empty() {
-            say!("repair.nothing")
-        } else {
-            count!("repair.planned", planned.len())
-        };
-        if args.dry_run {
-            text += &format!("\n{}", say!("repair.dry-run"));
-        }
-        output::line(text)?;
+        output::line(describe_plan(&args, &diagnoses, &unsure, planned.len(), restart))?;
     }
     if args.dry_run {
         return Ok(Exit::Done);
@@ -104,8 +82,15 @@ pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
     let outcomes =
         repair::repair(&doctor, diagnoses, options, &progress, &|event| tell(&bar, event, json)).await?;
     drop(bar);
-    let repaired = outcomes.iter().filter(|it| matches!(it.result, Ok(Some(_)))).count();
-    let failed = outcomes.iter().filter(|it| it.result.is_err()).count();
+    let mut repaired = 0;
+    let mut failed = 0;
+    for outcome in &outcomes {
+        match outcome.result {
+            Ok(Some(_)) => repaired += 1,
+            Ok(None) => {}
+            Err(_) => failed += 1,
+        }
+    }
     if json {
         output::json(&versioned(RepairJson::Summary { repaired, failed }))?;
     } else if restart == Restart::ByUser && repaired > 0 {
@@ -114,17 +99,58 @@ pub async fn run(setup: Setup, args: Args, json: bool) -> Result<Exit> {
     Ok(Exit::failed_if(failed > 0))
 }
 
+fn describe_plan(
+    args: &Args,
+    diagnoses: &[Diagnosis],
+    unsure: &[Diagnosis],
+    planned: usize,
+    restart: Restart,
+) -> String {
+    let mut lines = Vec::new();
+    for diagnosis in diagnoses {
+        let is_repairable = diagnosis.is_repairable(args.set_aside_newer);
+        if is_repairable || (args.dry_run && diagnosis.remedy != Remedy::NotNeeded) {
+            lines.push(report::in_full(diagnosis));
+        }
+    }
+    if !unsure.is_empty() {
+        lines.push(say!("repair.left-unsure", n = unsure.len()));
+        for diagnosis in unsure {
+            lines.push(format!("  {}", report::title(diagnosis)));
+        }
+    }
+    if restart == Restart::Offer {
+        lines.push(say!("restart.offer"));
+    }
+    if restart == Restart::ByUser {
+        lines.push(say!("restart.by-user"));
+    }
+    if planned == 0 {
+        lines.push(say!("repair.nothing"));
+    } else {
+        lines.push(count!("repair.planned", planned));
+    }
+    if args.dry_run {
+        lines.push(say!("repair.dry-run"));
+    }
+    lines.join("\n")
+}
+
 /// Prints an event. It ignores a closed pipe, since repairs must not stop halfway because nobody reads.
 fn tell(bar: &Bar, event: Event, json: bool) {
-    let host = |state, message: String| (RepairJson::Host { state, message: message.clone() }, message);
     let (value, words) = match &event {
         Event::Working { stage, .. } => return bar.say(say!(format!("stage.{stage}"))),
-        Event::StoppingHost => host(RepairHostState::Stopping, say!("restart.stopping")),
-        Event::StartingHost => host(RepairHostState::Starting, say!("restart.starting")),
-        Event::HostFailed(why) => host(RepairHostState::Failed, why.to_string()),
+        Event::StoppingHost => host_news(RepairHostState::Stopping, say!("restart.stopping")),
+        Event::StartingHost => host_news(RepairHostState::Starting, say!("restart.starting")),
+        Event::HostFailed(why) => host_news(RepairHostState::Failed, why.to_string()),
         Event::Finished(outcome) => (RepairJson::outcome(outcome), describe(outcome)),
     };
     let _ = bar.aside(|| if json { output::json(&versioned(&value)) } else { output::line(words) });
+}
+
+/// What became of the host, as JSON and in words.
+fn host_news(state: RepairHostState, message: String) -> (RepairJson<'static>, String) {
+    (RepairJson::Host { state, message: message.clone() }, message)
 }
 
 fn describe(Outcome { diagnosis, result }: &Outcome) -> String {
@@ -134,16 +160,26 @@ fn describe(Outcome { diagnosis, result }: &Outcome) -> String {
         Ok(None) => format!("✓ {title}: {}", say!("repair.sound")),
         Ok(Some(repair::Repaired { backup, check })) => {
             let backup = backup.to_string_lossy();
-            let is_revivable = diagnosis.mended.as_ref().is_some_and(|it| it.turns > 0);
-            let next =
-                if diagnosis.needs_handover() { Some("handover") } else { is_revivable.then_some("revive") };
-            let lines = [
-                Some(format!("✓ {title}: {}", say!("repair.done"))),
-                Some(check.to_string()),
-                Some(say!("repair.backup", path = text::line(&backup))),
-                next.map(|verb| say!("repair.run", command = diagnosis.command_for(verb))),
+            let mut lines = vec![
+                format!("✓ {title}: {}", say!("repair.done")),
+                check.to_string(),
+                say!("repair.backup", path = text::line(&backup)),
             ];
-            lines.into_iter().flatten().collect::<Vec<_>>().join("\n  ")
+            if let Some(verb) = next_verb(diagnosis) {
+                lines.push(say!("repair.run", command = diagnosis.command_for(verb)));
+            }
+            lines.join("\n  ")
         }
+    }
+}
+
+/// The command that takes a mended session further, if any does.
+fn next_verb(diagnosis: &Diagnosis) -> Option<&'static str> {
+    if diagnosis.needs_handover() {
+        return Some("handover");
+    }
+    match &diagnosis.mended {
+        Some(mended) if mended.turns > 0 => Some("revive"),
+        _ => None,
     }
 }

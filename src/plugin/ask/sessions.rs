@@ -11,7 +11,7 @@ use crate::{
     Result,
     home::Home,
     revive::{Batch, Choice, Planner, Request, Rules, watch::Watch},
-    session::{self, Kind, Millis, NotReady, Session, Source, Verdict, text, time},
+    session::{self, Kind, Millis, NotReady, Readiness, Session, Source, Verdict, text, time},
 };
 
 /// Lines in a list. A reply is logged in the session, and a tool's goes to the model.
@@ -35,7 +35,8 @@ pub async fn tool(home: &Home, caller: Option<&str>, args: &ToolArgs) -> Result<
     match args.action {
         ToolAction::List => Ok(said(revivable(home, caller))),
         ToolAction::Revive => {
-            revive(home, &args.ids.iter().map(String::as_str).collect::<Vec<_>>(), caller).await
+            let ids: Vec<&str> = args.ids.iter().map(String::as_str).collect();
+            revive(home, &ids, caller).await
         }
     }
 }
@@ -50,49 +51,80 @@ fn others(home: &Home, except: Option<&str>) -> Vec<Session> {
 
 pub fn badge(home: &Home) -> Value {
     let readiness = home.setup.readiness();
-    let ready: Vec<_> = others(home, None).into_iter().filter(|session| readiness.takes(session)).collect();
-    let names: Vec<_> = ready.iter().take(MOST_LISTED).map(|it| text::brief(&it.name(), 60)).collect();
+    let mut ready = others(home, None);
+    ready.retain(|session| readiness.takes(session));
+    let names: Vec<_> = ready.iter().take(MOST_LISTED).map(short_name).collect();
     json!({"count": ready.len(), "names": names, "ttl_ms": home.setup.config.plugin.scan_ttl})
 }
 
+fn short_name(session: &Session) -> String {
+    text::brief(&session.name(), 60)
+}
+
 fn line(session: &Session, now: Millis, remark: Option<String>) -> String {
-    let parts = [
-        Some(text::brief(&session.name(), 60)),
-        session.project().map(text::line),
-        Some(session.verdict_word().to_owned()),
-        remark,
-        session.last_active_at.map(|at| time::age(at, now)),
-    ];
-    format!("{}  {}", session.short_id(), parts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+    let mut parts = vec![short_name(session)];
+    if let Some(project) = session.project() {
+        parts.push(text::line(project));
+    }
+    parts.push(session.verdict_word().to_owned());
+    if let Some(remark) = remark {
+        parts.push(remark);
+    }
+    if let Some(at) = session.last_active_at {
+        parts.push(time::age(at, now));
+    }
+    format!("{}  {}", session.short_id(), parts.join(" · "))
 }
 
 fn listing(heading: String, lines: impl ExactSizeIterator<Item = String>) -> String {
-    let more = lines.len().checked_sub(MOST_LISTED).filter(|n| *n > 0).map(|n| say!("inside.more", n = n));
-    [heading].into_iter().chain(lines.take(MOST_LISTED)).chain(more).collect::<Vec<_>>().join("\n")
+    let total = lines.len();
+    let mut shown = vec![heading];
+    shown.extend(lines.take(MOST_LISTED));
+    if total > MOST_LISTED {
+        shown.push(say!("inside.more", n = total - MOST_LISTED));
+    }
+    shown.join("\n")
 }
 
 pub fn revivable(home: &Home, except: Option<&str>) -> String {
     let sessions = others(home, except);
     let readiness = home.setup.readiness();
-    let (ready, held): (Vec<_>, Vec<_>) =
-        sessions.iter().filter(|it| it.is_revivable()).partition(|it| readiness.takes(it));
+    let mut ready = Vec::new();
+    let mut held = Vec::new();
+    for session in &sessions {
+        if !session.is_revivable() {
+            continue;
+        }
+        if readiness.takes(session) {
+            ready.push(session);
+        } else {
+            held.push(session);
+        }
+    }
     let heading =
         if ready.is_empty() { say!("inside.none-ready") } else { count!("inside.ready", ready.len()) };
     let mut text = listing(heading, ready.iter().map(|it| line(it, readiness.now, it.cause())));
     if !held.is_empty() {
-        let why = |it: &Session| readiness.why_not(it).as_ref().map(NotReady::to_string);
-        let lines = held.iter().map(|it| line(it, readiness.now, why(it)));
+        let lines = held.iter().map(|it| held_line(it, &readiness));
         text = format!("{text}\n\n{}", listing(count!("plan.left-out", held.len()), lines));
     }
     text
+}
+
+fn held_line(session: &Session, readiness: &Readiness) -> String {
+    let why = readiness.why_not(session).as_ref().map(NotReady::to_string);
+    line(session, readiness.now, why)
 }
 
 pub fn recent(home: &Home, current: &str) -> String {
     let mut sessions = others(home, None);
     let now = time::now();
     sessions.retain(|it| !it.archived && (it.verdict() != Verdict::Empty || it.id == current));
-    let remark = |it: &Session| if it.id == current { Some(say!("inside.this-session")) } else { it.cause() };
-    listing(say!("inside.recent"), sessions.iter().map(|it| line(it, now, remark(it))))
+    let lines = sessions.iter().map(|session| {
+        let remark = if session.id == current { Some(say!("inside.this-session")) } else { session.cause() };
+        line(session, now, remark)
+    });
+    listing(say!("inside.recent"), lines)
 }
 
 /// The named sessions, or every ready one. Never `caller`, and never in a host of our own making.
@@ -136,13 +168,20 @@ pub async fn revive(home: &Home, typed: &[&str], caller: Option<&str>) -> Result
     let mut report = Batch::new(home.clone(), rules, Arc::new(drop)).run(plan).await?;
     // A long list is cut short, and must not lose a failure.
     report.outcomes.sort_by_key(|(_, outcome)| outcome.is_success());
-    let name = |id: &str| {
-        session::find(&planner.sessions, id).map_or_else(|_| id.to_owned(), |it| text::brief(&it.name(), 60))
-    };
-    let lines =
-        report.outcomes.iter().map(|(id, outcome)| format!("{} {}: {outcome}", outcome.mark(), name(id)));
+    let lines = report.outcomes.iter().map(|(id, outcome)| {
+        let name = name_of(&planner.sessions, id);
+        format!("{} {name}: {outcome}", outcome.mark())
+    });
     paragraphs.insert(0, listing(report.to_string(), lines));
     Ok(json!({"message": paragraphs.join("\n\n"), "failed": some_left_out || report.has_failures()}))
+}
+
+/// A session's short name, or the id itself if it finds none.
+fn name_of(sessions: &[Session], id: &str) -> String {
+    match session::find(sessions, id) {
+        Ok(session) => short_name(session),
+        Err(_) => id.to_owned(),
+    }
 }
 
 pub async fn revive_at_startup(home: &Home) -> Result<()> {
@@ -152,8 +191,8 @@ pub async fn revive_at_startup(home: &Home) -> Result<()> {
     tokio::time::sleep(time::duration(home.setup.config.startup_delay)).await;
     let tell = Arc::new(drop);
     let sink = Arc::new(drop);
-    Watch { home: home.clone(), restart_host: false, tell, sink, leave: CancellationToken::new() }
-        .run_once()
-        .await
-        .map(drop)
+    let watch =
+        Watch { home: home.clone(), restart_host: false, tell, sink, leave: CancellationToken::new() };
+    watch.run_once().await?;
+    Ok(())
 }
