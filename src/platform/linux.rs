@@ -29,7 +29,7 @@ impl Locks {
         for lock in procfs::locks().unwrap_or_default() {
             if lock.lock_type == LockType::FLock && matches!(lock.kind, LockKind::Write) {
                 let device = rustix::fs::makedev(lock.devmaj, lock.devmin);
-                let pid = lock.pid.and_then(|pid| pid.try_into().ok()).unwrap_or(0);
+                let pid = u32::try_from(lock.pid.unwrap_or(0)).unwrap_or(0);
                 locks.by_inode.entry(lock.inode).or_default().push((device, pid));
             }
         }
@@ -40,16 +40,24 @@ impl Locks {
     pub fn holder<P: AsRef<Path>>(&self, inode: u64, path: impl FnOnce() -> P) -> Option<u32> {
         let candidates = self.by_inode.get(&inode)?;
         let file = fs::metadata(path()).ok()?;
-        // Btrfs and overlays report another device to `stat` than to the lock table.
-        let holds = |&&(device, pid): &&(u64, u32)| device == file.dev() || has_open(pid, &file);
-        candidates.iter().find(holds).map(|&(_, pid)| pid)
+        for &(device, pid) in candidates {
+            // Btrfs and overlays report another device to `stat` than to the lock table.
+            if device == file.dev() || has_open(pid, &file) {
+                return Some(pid);
+            }
+        }
+        None
     }
 }
 
 fn has_open(pid: u32, file: &fs::Metadata) -> bool {
-    entries(format!("/proc/{pid}/fd"))
-        .filter_map(|descriptor| fs::metadata(descriptor.path()).ok())
-        .any(|open| (open.dev(), open.ino()) == (file.dev(), file.ino()))
+    for descriptor in entries(format!("/proc/{pid}/fd")) {
+        let Ok(open) = fs::metadata(descriptor.path()) else { continue };
+        if open.dev() == file.dev() && open.ino() == file.ino() {
+            return true;
+        }
+    }
+    false
 }
 
 fn entries(folder: String) -> impl Iterator<Item = fs::DirEntry> {
@@ -67,10 +75,15 @@ pub fn processes(is_wanted: fn(&[&str]) -> bool) -> Vec<Running> {
 
 /// Our user's processes that lead a session of their own, as each of DSH's shell commands does.
 pub fn session_leaders() -> Vec<Running> {
-    pids()
-        .filter(|pid| session_leader(*pid) == Some(*pid))
-        .filter_map(|pid| describe(pid, |_| true))
-        .collect()
+    let mut leaders = Vec::new();
+    for pid in pids() {
+        if session_leader(pid) == Some(pid)
+            && let Some(leader) = describe(pid, |_| true)
+        {
+            leaders.push(leader);
+        }
+    }
+    leaders
 }
 
 /// The leader of the session that a process is in.
@@ -92,7 +105,8 @@ fn describe(pid: u32, is_wanted: fn(&[&str]) -> bool) -> Option<Running> {
     let process = Process::new(pid.cast_signed()).ok()?;
     let stat = process.stat().ok()?;
     let started = stat.starttime as f64 / procfs::ticks_per_second() as f64;
-    let age = Duration::from_secs_f64((Uptime::current().ok()?.uptime - started).max(0.0));
+    let uptime = Uptime::current().ok()?.uptime;
+    let age = Duration::from_secs_f64((uptime - started).max(0.0));
     Some(Running {
         pid,
         parent: stat.ppid.cast_unsigned(),
@@ -110,19 +124,25 @@ pub(super) fn is_zombie(pid: u32) -> bool {
 
 /// Whether a process has loaded a library whose path holds these words.
 pub fn has_loaded(pid: u32, words: &str) -> bool {
-    fs::read(format!("/proc/{pid}/maps"))
-        .is_ok_and(|maps| memchr::memmem::find(&maps, words.as_bytes()).is_some())
+    let Ok(maps) = fs::read(format!("/proc/{pid}/maps")) else { return false };
+    memchr::memmem::find(&maps, words.as_bytes()).is_some()
 }
 
 /// The files that are open in processes whose name starts so, each with the process.
 pub fn files_open_in(program: &str) -> Vec<(u32, PathBuf)> {
-    let is_program = |pid: &u32| {
-        fs::read(format!("/proc/{pid}/comm")).is_ok_and(|name| name.starts_with(program.as_bytes()))
-    };
-    let open_in = |pid: u32| {
-        entries(format!("/proc/{pid}/fd")).filter_map(move |fd| Some((pid, fs::read_link(fd.path()).ok()?)))
-    };
-    pids().filter(is_program).flat_map(open_in).collect()
+    let mut files = Vec::new();
+    for pid in pids() {
+        let Ok(name) = fs::read(format!("/proc/{pid}/comm")) else { continue };
+        if !name.starts_with(program.as_bytes()) {
+            continue;
+        }
+        for descriptor in entries(format!("/proc/{pid}/fd")) {
+            if let Ok(path) = fs::read_link(descriptor.path()) {
+                files.push((pid, path));
+            }
+        }
+    }
+    files
 }
 
 /// A path that exists for as long as a process does.
@@ -133,39 +153,57 @@ pub fn process_file(pid: u32) -> Option<PathBuf> {
 /// Where a process listens for TCP, if the system lets us look.
 pub fn listening_addresses(pid: u32) -> Option<Vec<SocketAddr>> {
     let process = Process::new(pid.try_into().ok()?).ok()?;
-    let sockets: Vec<u64> = (process.fd().ok()?.flatten())
-        .filter_map(|fd| if let FDTarget::Socket(inode) = fd.target { Some(inode) } else { None })
-        .collect();
-    let table = process.tcp().ok()?.into_iter().chain(process.tcp6().unwrap_or_default());
-    let listening = table.filter(|it| it.state == TcpState::Listen && sockets.contains(&it.inode));
-    Some(listening.map(|socket| socket.local_address).collect())
+    let mut inodes = Vec::new();
+    for descriptor in process.fd().ok()?.flatten() {
+        if let FDTarget::Socket(inode) = descriptor.target {
+            inodes.push(inode);
+        }
+    }
+    let ipv4 = process.tcp().ok()?;
+    let ipv6 = process.tcp6().unwrap_or_default();
+    let mut addresses = Vec::new();
+    for socket in ipv4.into_iter().chain(ipv6) {
+        if socket.state == TcpState::Listen && inodes.contains(&socket.inode) {
+            addresses.push(socket.local_address);
+        }
+    }
+    Some(addresses)
 }
 
 /// Every process, with its parent.
 pub(super) fn parents() -> Vec<(u32, u32)> {
-    let processes = procfs::process::all_processes().into_iter().flatten().flatten();
-    (processes.filter_map(|process| process.stat().ok()))
-        .map(|stat| (stat.pid.cast_unsigned(), stat.ppid.cast_unsigned()))
-        .collect()
+    let Ok(processes) = procfs::process::all_processes() else { return Vec::new() };
+    let mut parents = Vec::new();
+    for process in processes.flatten() {
+        if let Ok(stat) = process.stat() {
+            parents.push((stat.pid.cast_unsigned(), stat.ppid.cast_unsigned()));
+        }
+    }
+    parents
 }
 
 /// Bytes of memory that new work can have: the machine's, or less inside a limited cgroup.
 pub fn available_memory() -> Option<u64> {
     let machine = Meminfo::current().ok()?.mem_available?;
-    Some(cgroup_room().map_or(machine, |room| room.min(machine)))
+    match cgroup_room() {
+        Some(room) => Some(room.min(machine)),
+        None => Some(machine),
+    }
 }
 
 fn cgroup_room() -> Option<u64> {
     let groups = Process::myself().ok()?.cgroups().ok()?;
     let unified = groups.0.into_iter().find(|group| group.hierarchy == 0)?;
     let own = Path::new("/sys/fs/cgroup").join(unified.pathname.trim_start_matches('/'));
-    let room = |group: &Path| {
-        let read = |name| fs::read_to_string(group.join(name)).ok();
-        let limit: u64 = read("memory.max")?.trim().parse().ok()?;
-        // The page cache is given back on demand, so only anonymous memory counts as used.
-        let stat = read("memory.stat")?;
-        let used: u64 = stat.lines().find_map(|line| line.strip_prefix("anon "))?.parse().ok()?;
-        Some(limit.saturating_sub(used))
-    };
-    own.ancestors().filter_map(room).min()
+    own.ancestors().filter_map(room_in).min()
+}
+
+/// Bytes left below one cgroup's own limit, if it has one.
+fn room_in(group: &Path) -> Option<u64> {
+    let limit = fs::read_to_string(group.join("memory.max")).ok()?;
+    let limit: u64 = limit.trim().parse().ok()?;
+    // The page cache is given back on demand, so only anonymous memory counts as used.
+    let stat = fs::read_to_string(group.join("memory.stat")).ok()?;
+    let used: u64 = stat.lines().find_map(|line| line.strip_prefix("anon "))?.parse().ok()?;
+    Some(limit.saturating_sub(used))
 }

@@ -23,6 +23,36 @@ struct Share {
     ends: Vec<usize>,
 }
 
+impl Share {
+    fn new() -> Self {
+        Self {
+            decoder: DCtx::create(),
+            frames: Vec::new(),
+            rows: Vec::with_capacity(DECODED_SHARE),
+            ends: Vec::new(),
+        }
+    }
+
+    /// Decodes its frames, up to the first that is broken or does not fit.
+    fn decode(&mut self, input: &[u8]) {
+        self.rows.clear();
+        self.ends.clear();
+        for frame in &self.frames {
+            let filled = self.rows.len() as u64;
+            let mut room = Cursor::new(&mut self.rows);
+            room.set_position(filled);
+            if self.decoder.decompress(&mut room, &input[frame.clone()]).is_err() {
+                break;
+            }
+            self.ends.push(self.rows.len());
+        }
+    }
+
+    fn stopped_early(&self) -> bool {
+        self.ends.len() < self.frames.len()
+    }
+}
+
 struct Round {
     at: u64,
     input: Vec<u8>,
@@ -31,13 +61,8 @@ struct Round {
 
 impl Round {
     fn new() -> Self {
-        let share = |_| Share {
-            decoder: DCtx::create(),
-            frames: Vec::new(),
-            rows: Vec::with_capacity(DECODED_SHARE),
-            ends: Vec::new(),
-        };
-        Self { at: 0, input: vec![0; SHARE * SHARES], shares: (0..SHARES).map(share).collect() }
+        let shares = (0..SHARES).map(|_| Share::new()).collect();
+        Self { at: 0, input: vec![0; SHARE * SHARES], shares }
     }
 
     fn decode(&mut self, file: &File, range: Range<u64>) -> io::Result<()> {
@@ -53,27 +78,26 @@ impl Round {
             self.shares[start / SHARE].frames.push(start..start + length);
             start += length;
         }
-        self.shares.par_iter_mut().with_max_len(1).for_each(|Share { decoder, frames, rows, ends }| {
-            rows.clear();
-            let decode = |frame: &Range<usize>| {
-                let mut room = Cursor::new(&mut *rows);
-                room.set_position(room.get_ref().len() as u64);
-                decoder.decompress(&mut room, &input[frame.clone()]).ok().map(|_| rows.len())
-            };
-            *ends = frames.iter().map_while(decode).collect();
-        });
+        self.shares.par_iter_mut().with_max_len(1).for_each(|share| share.decode(input));
         Ok(())
     }
 
-    /// The rows of each frame and its end in the file, up to the first frame that was not decoded.
-    fn frames(&self) -> impl Iterator<Item = (&[u8], u64)> {
-        let frames = self.shares.iter().flat_map(|share| {
-            share.frames.iter().enumerate().map(|(index, frame)| {
-                let rows = index.checked_sub(1).map_or(Some(&0), |before| share.ends.get(before))?;
-                Some((&share.rows[*rows..*share.ends.get(index)?], self.at + frame.end as u64))
-            })
-        });
-        frames.map_while(|frame| frame)
+    /// The rows of each frame up to the first that was not decoded, and where in the file they end.
+    fn frames(&self) -> (Vec<&[u8]>, u64) {
+        let mut rows = Vec::new();
+        let mut end = self.at;
+        for share in &self.shares {
+            let mut rows_start = 0;
+            for (frame, &rows_end) in share.frames.iter().zip(&share.ends) {
+                rows.push(&share.rows[rows_start..rows_end]);
+                rows_start = rows_end;
+                end = self.at + frame.end as u64;
+            }
+            if share.stopped_early() {
+                break;
+            }
+        }
+        (rows, end)
     }
 }
 
@@ -85,16 +109,16 @@ pub fn fold_frames(file: &File, range: Range<u64>, fold: &mut (impl FnMut(&[u8])
     let mut current = Round::new();
     let mut next = Round::new();
     current.decode(file, range.clone())?;
-    while let Some((_, end)) = current.frames().last() {
-        let rows: Vec<_> = current.frames().map(|(rows, _)| rows).collect();
+    loop {
+        let (rows, end) = current.frames();
+        if rows.is_empty() {
+            return Ok(current.at);
+        }
         // A log that packs this well would spend each round on frames that then do not fit.
-        let is_wasteful = current.shares.iter().any(|share| share.ends.len() < share.frames.len());
-        let ((), decoded) = rayon::join(
-            || rows.into_iter().for_each(&mut *fold),
-            || next.decode(file, end..if is_wasteful { end } else { range.end }),
-        );
+        let is_wasteful = current.shares.iter().any(Share::stopped_early);
+        let rest = if is_wasteful { end..end } else { end..range.end };
+        let ((), decoded) = rayon::join(|| rows.into_iter().for_each(&mut *fold), || next.decode(file, rest));
         decoded?;
         std::mem::swap(&mut current, &mut next);
     }
-    Ok(current.at)
 }

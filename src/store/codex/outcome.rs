@@ -26,6 +26,27 @@ impl State {
     pub fn is_final(&self) -> bool {
         !matches!(self, Self::Running(_) | Self::Interrupted)
     }
+
+    /// What one of the lines before `Output:` says, if it tells how the step came out.
+    fn of_line(line: &str) -> Option<Self> {
+        if let Some(code) = line.strip_prefix("Process exited with code ") {
+            Some(Self::Exited(code.parse().ok()?))
+        } else if let Some(code) = line.strip_prefix("Exit code: ") {
+            Some(Self::Exited(code.parse().ok()?))
+        } else if let Some(id) = line.strip_prefix("Process running with session ID ") {
+            Some(Self::Running(steps::process_handle(id)))
+        } else if let Some(id) = line.strip_prefix("Script running with cell ID ") {
+            Some(Self::Running(steps::script_handle(id)))
+        } else if line.starts_with("Script completed") {
+            Some(Self::Returned)
+        } else if line.starts_with("Script failed") {
+            Some(Self::Failed)
+        } else if line.starts_with("Script terminated") {
+            Some(Self::Interrupted)
+        } else {
+            None
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -51,35 +72,41 @@ struct Metadata {
 
 impl Outcome {
     pub fn read(text: &str) -> Self {
-        let plain = |state| Self { state, text: text.to_owned() };
-        if text.starts_with("aborted") || text.contains("\naborted by user") && text.starts_with("Wall time")
-        {
-            return plain(State::Interrupted);
+        let is_aborted = text.starts_with("aborted")
+            || (text.starts_with("Wall time") && text.contains("\naborted by user"));
+        if is_aborted {
+            return Self { state: State::Interrupted, text: text.to_owned() };
         }
-        Self::of_chunk(text).or_else(|| Self::of_headed(text)).unwrap_or_else(|| plain(State::Returned))
+        if let Some(outcome) = Self::of_chunk(text) {
+            return outcome;
+        }
+        if let Some(outcome) = Self::of_headed(text) {
+            return outcome;
+        }
+        Self { state: State::Returned, text: text.to_owned() }
     }
 
     fn of_chunk(text: &str) -> Option<Self> {
-        let chunk: Chunk = text.starts_with('{').then(|| json::leading(text.as_bytes()))??;
-        let exited = chunk.exit_code.or(chunk.metadata.map(|it| it.exit_code)).map(State::Exited);
-        let state = exited.or(chunk.session_id.map(|id| State::Running(steps::process_handle(id))))?;
+        if !text.starts_with('{') {
+            return None;
+        }
+        let chunk: Chunk = json::leading(text.as_bytes())?;
+        let state = if let Some(code) = chunk.exit_code {
+            State::Exited(code)
+        } else if let Some(metadata) = chunk.metadata {
+            State::Exited(metadata.exit_code)
+        } else {
+            State::Running(steps::process_handle(chunk.session_id?))
+        };
         Some(Self { state, text: chunk.output.into_string() })
     }
 
     /// A few lines of facts, then `Output:`.
     fn of_headed(text: &str) -> Option<Self> {
         let at = text[..text.floor_char_boundary(400)].find("\nOutput:")?;
-        let state = text[..at].lines().find_map(|line| {
-            let after = |opening| line.strip_prefix(opening);
-            let code = after("Process exited with code ").or(after("Exit code: "));
-            (code.and_then(|code| code.parse().ok()).map(State::Exited))
-                .or(after("Process running with session ID ").map(steps::process_handle).map(State::Running))
-                .or(after("Script running with cell ID ").map(steps::script_handle).map(State::Running))
-                .or(after("Script completed").map(|_| State::Returned))
-                .or(after("Script failed").map(|_| State::Failed))
-                .or(after("Script terminated").map(|_| State::Interrupted))
-        })?;
-        Some(Self { state, text: text[at + "\nOutput:".len()..].trim_start_matches('\n').to_owned() })
+        let state = text[..at].lines().find_map(State::of_line)?;
+        let output = text[at + "\nOutput:".len()..].trim_start_matches('\n');
+        Some(Self { state, text: output.to_owned() })
     }
 
     pub fn is_unfinished(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Reads every session of a Codex home, in parallel and through the cache.
 
 use std::{
+    cmp::Reverse,
     collections::HashMap,
     fs,
     io::{self, BufRead, BufReader},
@@ -14,7 +15,6 @@ use serde::Deserialize;
 use super::{
     describe::{Reading, describe},
     fold::RolloutFold,
-    header::Header,
     holders::{self, Holder},
     layout::{self, Rollout},
     row,
@@ -63,17 +63,27 @@ impl Marks {
         reading: &'a Reading,
         fold_of: impl Fn(&str) -> Option<&'a RolloutFold>,
     ) -> Session {
-        let mut session = describe(rollout, reading, self.holders.get(&rollout.thread).copied(), fold_of);
-        let name = self.names.get(&session.id).map(|name| text::brief(name, 200));
-        session.title = name.filter(|name| !name.is_empty()).or(session.title);
+        let holder = self.holders.get(&rollout.thread).copied();
+        let mut session = describe(rollout, reading, holder, fold_of);
+        if let Some(name) = self.names.get(&session.id) {
+            let name = text::brief(name, 200);
+            if !name.is_empty() {
+                session.title = Some(name);
+            }
+        }
         session
     }
 }
 
 impl CodexScanner {
     pub fn new(home: &Path, cache_folder: Option<PathBuf>) -> Self {
-        let (rollouts, problems, holders) = Default::default();
-        Self { home: home.to_owned(), cache: Cache::open(cache_folder), rollouts, problems, holders }
+        Self {
+            home: home.to_owned(),
+            cache: Cache::open(cache_folder),
+            rollouts: Vec::new(),
+            problems: Vec::new(),
+            holders: Vec::new(),
+        }
     }
 
     fn read(&self, rollout: &Rollout) -> Reading {
@@ -82,13 +92,20 @@ impl CodexScanner {
         self.cache.current(&rollout.path, &stamp, rollout.encoding, has_writer)
     }
 
-    fn remember(&mut self, rollout: Rollout, reading: Reading) {
-        match &reading {
-            Ok(pass) => self.cache.keep(&rollout.path, pass),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound && !rollout.path.is_symlink() => return,
-            Err(_) => {}
+    fn remember(&mut self, rollout: Rollout, mut reading: Reading) {
+        match &mut reading {
+            Ok(pass) => {
+                self.cache.keep(&rollout.path, pass);
+                if let Some(longer) = with_unended_row(&rollout.path, pass) {
+                    *pass = longer;
+                }
+            }
+            Err(cause) => {
+                if cause.kind() == io::ErrorKind::NotFound && !rollout.path.is_symlink() {
+                    return;
+                }
+            }
         }
-        let reading = reading.map(|pass| with_unended_row(&rollout.path, &pass).unwrap_or(pass));
         self.rollouts.push((rollout, reading));
     }
 
@@ -98,19 +115,28 @@ impl CodexScanner {
         let mut by_id: HashMap<&str, &(Rollout, Reading)> = HashMap::with_capacity(self.rollouts.len());
         let mut by_thread = by_id.clone();
         for file in &self.rollouts {
-            let kept = by_id.entry(&file.0.id).or_insert(file);
-            *kept = std::cmp::max_by_key(*kept, file, |file| file.0.precedence());
+            let (rollout, _) = file;
+            let kept = by_id.entry(&rollout.id).or_insert(file);
+            if rollout.precedence() >= kept.0.precedence() {
+                *kept = file;
+            }
         }
         for &file in by_id.values() {
-            let kept = by_thread.entry(&file.0.thread).or_insert(file);
-            *kept = std::cmp::max_by_key(*kept, file, |file| file.0.recency());
+            let (rollout, _) = file;
+            let kept = by_thread.entry(&rollout.thread).or_insert(file);
+            if rollout.recency() >= kept.0.recency() {
+                *kept = file;
+            }
         }
-        let fold_of = |id: &str| Some(&by_id.get(id)?.1.as_ref().ok()?.fold);
+        let fold_of = |id: &str| {
+            let (_, reading) = by_id.get(id)?;
+            let pass = reading.as_ref().ok()?;
+            Some(&pass.fold)
+        };
         let newest: Vec<_> = by_thread.into_values().collect();
-        Scan {
-            sessions: newest.par_iter().map(|file| marks.session(&file.0, &file.1, fold_of)).collect(),
-            problems: self.problems.iter().cloned().chain(marks.problem).collect(),
-        }
+        let sessions =
+            newest.par_iter().map(|(rollout, reading)| marks.session(rollout, reading, fold_of)).collect();
+        Scan { sessions, problems: self.problems.iter().cloned().chain(marks.problem).collect() }
     }
 }
 
@@ -119,14 +145,12 @@ impl Scanner for CodexScanner {
         let (marks, (mut rollouts, problems)) =
             rayon::join(|| Marks::read(&self.home), || layout::discover(&self.home));
         self.problems = problems;
-        rollouts
-            .sort_by_cached_key(|rollout| std::cmp::Reverse(rollout.path.file_name().map(ToOwned::to_owned)));
+        rollouts.sort_by_cached_key(|rollout| Reverse(rollout.path.file_name().map(ToOwned::to_owned)));
         let readings = store::in_order_of_need(&rollouts, |rollout| {
             let reading = self.read(rollout);
             // A history that spans files can be told only when all are read.
-            let stands_alone = |header: &Header| header.base.is_none();
             if let Some(report) = on_progress
-                && reading.as_ref().is_ok_and(|pass| pass.fold.header.as_ref().is_some_and(stands_alone))
+                && stands_alone(&reading)
             {
                 report(marks.session(rollout, &reading, |_| None), rollouts.len());
             }
@@ -136,7 +160,8 @@ impl Scanner for CodexScanner {
         for (rollout, reading) in rollouts.into_iter().zip(readings) {
             self.remember(rollout, reading);
         }
-        self.cache.keep_only(self.rollouts.iter().filter(|it| it.1.is_ok()).map(|it| &*it.0.path));
+        let readable = self.rollouts.iter().filter(|(_, reading)| reading.is_ok());
+        self.cache.keep_only(readable.map(|(rollout, _)| rollout.path.as_path()));
         self.result(marks)
     }
 
@@ -145,7 +170,7 @@ impl Scanner for CodexScanner {
         for path in changed {
             match Rollout::at(path.clone()) {
                 Some(rollout) => {
-                    self.rollouts.retain(|known| known.0.path.as_os_str() != path.as_os_str());
+                    self.rollouts.retain(|(known, _)| known.path.as_os_str() != path.as_os_str());
                     let reading = self.read(&rollout);
                     self.remember(rollout, reading);
                 }
@@ -159,12 +184,14 @@ impl Scanner for CodexScanner {
     }
 
     fn watched(&self) -> Watched {
+        let mut files = Vec::new();
         // An older Codex holds no lock whose release would show that it has died.
-        let processes = self.holders.iter().filter_map(|pid| platform::process_file(*pid));
-        Watched {
-            folders: layout::FOLDERS.iter().map(|name| self.home.join(name)).collect(),
-            files: processes.chain([self.home.join(layout::INDEX)]).collect(),
+        for &pid in &self.holders {
+            files.extend(platform::process_file(pid));
         }
+        files.push(self.home.join(layout::INDEX));
+        let folders = layout::FOLDERS.iter().map(|name| self.home.join(name)).collect();
+        Watched { folders, files }
     }
 
     fn save(&mut self) {
@@ -172,11 +199,21 @@ impl Scanner for CodexScanner {
     }
 }
 
+/// Whether a rollout's whole history lies in its own file.
+fn stands_alone(reading: &Reading) -> bool {
+    let Ok(pass) = reading else { return false };
+    let Some(header) = &pass.fold.header else { return false };
+    header.base.is_none()
+}
+
 /// For show only: the pass that is kept must go on from the last line break.
 fn with_unended_row(path: &Path, pass: &Pass<RolloutFold>) -> Option<Arc<Pass<RolloutFold>>> {
-    let rest = Some(pass.fold.bytes..pass.stamp.size)
-        .filter(|it| !it.is_empty() && pass.encoding == Encoding::Plain)?;
-    let line = row::unended(&platform::open_regular(path).ok()?.0, rest)?;
+    let rest = pass.fold.bytes..pass.stamp.size;
+    if rest.is_empty() || pass.encoding != Encoding::Plain {
+        return None;
+    }
+    let (file, _) = platform::open_regular(path).ok()?;
+    let line = row::unended(&file, rest)?;
     let mut pass = pass.clone();
     pass.fold.rows(&line, Encoding::Plain, true);
     pass.fold.settle();
@@ -191,9 +228,12 @@ fn read_names(index: &Path) -> io::Result<HashMap<String, String>> {
         thread_name: String,
     }
     let mut names = HashMap::new();
-    for line in BufReader::new(platform::open_regular(index)?.0).split(b'\n') {
-        let named = json::leading::<Named>(row::trim(&line?));
-        names.extend(named.map(|named| (named.id, named.thread_name)));
+    let (file, _) = platform::open_regular(index)?;
+    for line in BufReader::new(file).split(b'\n') {
+        let line = line?;
+        if let Some(named) = json::leading::<Named>(row::trim(&line)) {
+            names.insert(named.id, named.thread_name);
+        }
     }
     Ok(names)
 }

@@ -10,7 +10,7 @@ use super::{
     outcome::{Outcome, State},
     steps::Step,
 };
-use crate::session::{Entry, Role};
+use crate::session::{Entry, Role, Special};
 
 /// An item or an output is matched with this many of the latest steps.
 const REMEMBERED: usize = 128;
@@ -59,7 +59,9 @@ impl Tools {
     pub fn called(&mut self, call: &data::CallPayload<'_>) -> Vec<Entry> {
         let mut entries = Vec::new();
         for (index, step) in call.steps().into_iter().enumerate() {
-            if matches!(&step, Step::Poll(handle) if self.redirect(handle, call)) {
+            if let Step::Poll(handle) = &step
+                && self.redirect(handle, call)
+            {
                 continue;
             }
             let id =
@@ -83,8 +85,14 @@ impl Tools {
 
     /// A poll is no step of its own: its output belongs to the steps that it waits for.
     fn redirect(&mut self, handle: &str, poll: &data::CallPayload<'_>) -> bool {
-        let waited_for = self.recent.iter_mut().filter(|asked| asked.handle.as_deref() == Some(handle));
-        waited_for.map(|asked| asked.call = poll.call_id.to_string()).count() > 0
+        let mut redirected = false;
+        for asked in &mut self.recent {
+            if asked.handle.as_deref() == Some(handle) {
+                asked.call = poll.call_id.to_string();
+                redirected = true;
+            }
+        }
+        redirected
     }
 
     pub fn ran(&mut self, ran: data::Ran<'_>) -> Vec<Entry> {
@@ -98,23 +106,19 @@ impl Tools {
             None if ran.failed() => State::Failed,
             None => State::Returned,
         };
-        let streams = || [&ran.stdout, &ran.stderr].into_iter().flatten().map(|text| &**text).collect();
-        let outcome =
-            Outcome { state, text: ran.aggregated_output.as_deref().map_or_else(streams, Into::into) };
-        let fits = |asked: &Asked| {
-            // A script can return while its command runs on, and then the item is the news.
-            let awaited = !asked.is_over() || matches!(asked.told, Some(State::Exited(_)));
-            !asked.has_item && (asked.id == *ran.id || asked.in_script && asked.what == what && awaited)
+        let outcome = Outcome { state, text: output_of(&ran) };
+        let Some(asked) = self.step_of_item(&ran.id, &what) else {
+            return vec![call_entry(&ran.id, &step), result_entry(&ran.id, outcome)];
         };
-        // The newest call that fits, as an older one may have been killed; in it, the first step.
-        let newest = self.recent.iter().rfind(|asked| fits(asked)).map(|asked| asked.call.clone());
-        match self.recent.iter_mut().find(|asked| Some(&asked.call) == newest.as_ref() && fits(asked)) {
-            Some(asked) => {
-                asked.has_item = true;
-                asked.settle(outcome).into_iter().collect()
-            }
-            None => vec![call_entry(&ran.id, &step), result_entry(&ran.id, outcome)],
-        }
+        asked.has_item = true;
+        asked.settle(outcome).into_iter().collect()
+    }
+
+    /// The first step that fits in the newest call that has one, as an older call may have been killed.
+    fn step_of_item(&mut self, id: &str, what: &What) -> Option<&mut Asked> {
+        let newest = self.recent.iter().rfind(|asked| asked.fits_item(id, what))?;
+        let call = newest.call.clone();
+        self.recent.iter_mut().find(|asked| asked.call == call && asked.fits_item(id, what))
     }
 
     /// With `logs_items`, each command that ran to its end has left an item by now.
@@ -124,23 +128,29 @@ impl Tools {
         let mut steps: Vec<_> = self.recent.iter_mut().filter(|asked| asked.call == call).collect();
         let parts = output.parts();
         let script_failed = parts.first().is_some_and(|first| first.starts_with("Script failed"));
-        if !steps.is_empty() && steps.iter().all(|asked| asked.is_over()) && !script_failed {
+        let all_over = steps.iter().all(|asked| asked.is_over());
+        if !steps.is_empty() && all_over && !script_failed {
             return Vec::new();
         }
         let mut parts = parts.iter().map(|part| Outcome::read(part));
         let mut whole = parts.next().unwrap_or_default();
         let printed: Vec<_> = parts.collect();
         for part in &printed {
-            whole.text += if whole.text.is_empty() { "" } else { "\n" };
+            if !whole.text.is_empty() {
+                whole.text.push('\n');
+            }
             whole.text += &part.text;
         }
-        if steps.iter().all(|asked| asked.is_over()) {
+        if all_over {
             return vec![result_entry(&format!("{call}#"), whole)];
         }
         // A script that printed a result for each of its commands has told how each came out.
-        let results: Vec<_> = printed.into_iter().filter(|part| part.state != State::Returned).collect();
+        let mut results: Vec<_> = printed.into_iter().filter(|part| part.state != State::Returned).collect();
         let commands = steps.iter().filter(|asked| asked.what.is_command()).count();
-        let mut results = Some(results).filter(|it| it.len() == commands).into_iter().flatten();
+        if results.len() != commands {
+            results.clear();
+        }
+        let mut results = results.into_iter();
         let mut entries = Vec::new();
         for asked in &mut steps {
             let own = if asked.what.is_command() { results.next() } else { None };
@@ -150,10 +160,13 @@ impl Tools {
             // It was never reached, or it still runs. How the script ended says nothing of it.
             let is_untold =
                 logs_items && asked.in_script && asked.what.is_command() && whole.state.is_final();
-            let mut outcome = own.unwrap_or_else(|| Outcome {
-                state: if is_untold { State::Interrupted } else { whole.state.clone() },
-                text: std::mem::take(&mut whole.text),
-            });
+            let mut outcome = match own {
+                Some(own) => own,
+                None => Outcome {
+                    state: if is_untold { State::Interrupted } else { whole.state.clone() },
+                    text: std::mem::take(&mut whole.text),
+                },
+            };
             // A patch that applied leaves an item, or at the least says so.
             if asked.what == What::Patch
                 && outcome.state == State::Returned
@@ -172,11 +185,25 @@ impl Asked {
         self.told.as_ref().is_some_and(State::is_final)
     }
 
+    /// Whether an item with this id may be telling of this step.
+    fn fits_item(&self, id: &str, what: &What) -> bool {
+        if self.has_item {
+            return false;
+        }
+        if self.id == id {
+            return true;
+        }
+        // A script can return while its command runs on, and then the item is the news.
+        let awaited = !self.is_over() || matches!(self.told, Some(State::Exited(_)));
+        self.in_script && self.what == *what && awaited
+    }
+
     fn settle(&mut self, outcome: Outcome) -> Option<Entry> {
         if self.is_over() {
             return None;
         }
-        let is_old_news = self.told.replace(outcome.state.clone()).as_ref() == Some(&outcome.state);
+        let is_old_news = self.told.as_ref() == Some(&outcome.state);
+        self.told = Some(outcome.state.clone());
         if let State::Running(handle) = &outcome.state {
             self.handle = Some(handle.clone());
         }
@@ -187,6 +214,15 @@ impl Asked {
     }
 }
 
+fn output_of(ran: &data::Ran<'_>) -> String {
+    if let Some(output) = ran.aggregated_output.as_deref() {
+        return output.to_owned();
+    }
+    let stdout = ran.stdout.as_deref().unwrap_or_default();
+    let stderr = ran.stderr.as_deref().unwrap_or_default();
+    [stdout, stderr].concat()
+}
+
 fn call_entry(id: &str, step: &Step) -> Entry {
     let (tool, arguments) = step.call();
     let entry = Entry::new(Role::ToolCall, None, arguments);
@@ -195,7 +231,7 @@ fn call_entry(id: &str, step: &Step) -> Entry {
 
 fn result_entry(id: &str, outcome: Outcome) -> Entry {
     let failed = outcome.failed();
-    let special = outcome.is_unfinished().then_some(crate::session::Special::Unfinished);
+    let special = if outcome.is_unfinished() { Some(Special::Unfinished) } else { None };
     Entry {
         call_id: Some(id.to_owned()),
         failed,

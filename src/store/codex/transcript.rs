@@ -52,8 +52,12 @@ impl Part {
         let mut part = Self { rollout, header: Header::default(), offsets: 0..metadata.len(), end: u64::MAX };
         let mut header = None;
         let _ = part.each_row(reader, 0, &|_| Ok(()), &mut |_, row| {
-            header = (row.r#type == Type::Meta).then(|| Header::read(row)).flatten();
-            if row.r#type == Type::Other { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            match row.r#type {
+                Type::Other => return ControlFlow::Continue(()),
+                Type::Meta => header = Header::read(row),
+                _ => {}
+            }
+            ControlFlow::Break(())
         })?;
         part.header = header.unwrap_or_default();
         Ok(part)
@@ -93,14 +97,15 @@ impl Part {
                 } else {
                     Place { offset: place.offset + line.len() as u64 + 1, row: 0 }
                 };
-                match Row::parse(row::trim(line))
-                    .filter(|row| !echoes.is_echo(row) && !self.header.disowns(row))
-                {
-                    Some(row) if row.ordinal.is_some_and(|ordinal| ordinal >= self.end) => {
-                        return Ok(ControlFlow::Continue(()));
-                    }
-                    Some(row) if visit(place, &row).is_break() => return Ok(ControlFlow::Break(())),
-                    _ => {}
+                let Some(row) = Row::parse(row::trim(line)) else { continue };
+                if echoes.is_echo(&row) || self.header.disowns(&row) {
+                    continue;
+                }
+                if row.ordinal.is_some_and(|ordinal| ordinal >= self.end) {
+                    return Ok(ControlFlow::Continue(()));
+                }
+                if visit(place, &row).is_break() {
+                    return Ok(ControlFlow::Break(()));
                 }
             }
             reached(first + pieces.position())?;
@@ -125,8 +130,11 @@ impl CodexTranscript {
             let base = part.header.base.clone();
             Some((part, base))
         });
-        let earlier = chain.links.into_iter().rev().map(|(part, end)| Part { end, ..part });
-        let mut parts: Vec<_> = earlier.chain([newest]).collect();
+        let mut parts = Vec::with_capacity(chain.links.len() + 1);
+        for (part, end) in chain.links.into_iter().rev() {
+            parts.push(Part { end, ..part });
+        }
+        parts.push(newest);
         let mut offset = 0;
         for part in &mut parts {
             part.offsets = offset..offset + part.offsets.end;
@@ -149,7 +157,10 @@ impl CodexTranscript {
     ) -> io::Result<()> {
         let total = self.size().saturating_sub(from);
         let reached = |offset: u64| progress.reached(offset.saturating_sub(from), total);
-        for part in self.parts.iter().filter(|part| part.offsets.end > from && wanted(part)) {
+        for part in &self.parts {
+            if part.offsets.end <= from || !wanted(part) {
+                continue;
+            }
             if part.each_row(&mut self.reader, from, &reached, visit)?.is_break() {
                 break;
             }
@@ -160,7 +171,9 @@ impl CodexTranscript {
     /// An undo is logged after what it undoes, so only what follows an offset need be read.
     /// A paginated history starts a new file instead.
     fn undone_from(&mut self, from: u64, progress: &Progress) -> io::Result<Vec<Range<Place>>> {
-        if let Some((_, undone)) = self.undone.as_ref().filter(|known| known.0 <= from) {
+        if let Some((known_from, undone)) = &self.undone
+            && *known_from <= from
+        {
             return Ok(undone.clone());
         }
         let mut messages = Vec::new();
@@ -171,9 +184,11 @@ impl CodexTranscript {
             } else if row.r#type == Type::RolledBack
                 && let Some(RolledBack { num_turns: count @ 1.. }) = row.read()
             {
-                let kept = messages.len().checked_sub(count);
-                let start = kept.map_or(Place::default(), |kept| messages[kept]);
-                messages.truncate(kept.unwrap_or(0));
+                let start = match messages.len().checked_sub(count) {
+                    Some(kept) => messages[kept],
+                    None => Place::default(),
+                };
+                messages.truncate(messages.len().saturating_sub(count));
                 undone.truncate(undone.partition_point(|earlier| earlier.start < start));
                 undone.push(start..place);
             }
@@ -195,8 +210,7 @@ impl Transcript for CodexTranscript {
         let undone = self.undone_from(start, progress)?;
         let mut entries = Entries::default();
         self.each_row(start, |_| true, progress, &mut |place, row| {
-            let next_undone = undone.get(undone.partition_point(|range| range.end <= place));
-            if next_undone.is_some_and(|range| range.contains(&place)) {
+            if is_undone(&undone, place) {
                 return ControlFlow::Continue(());
             }
             // Earlier rows are read too, since a later entry may depend on them.
@@ -204,16 +218,21 @@ impl Transcript for CodexTranscript {
             if place < from {
                 return ControlFlow::Continue(());
             }
-            found.into_iter().try_for_each(|entry| visit(place, entry))
+            for entry in found {
+                visit(place, entry)?;
+            }
+            ControlFlow::Continue(())
         })
     }
 
     fn page_before(&mut self, before: Place, progress: &Progress) -> io::Result<Page> {
         let mut reach = RUN_UP;
         loop {
-            let offset = before.offset.min(self.size()).saturating_sub(reach);
+            let mut offset = before.offset.min(self.size()).saturating_sub(reach);
             let packed = self.parts.iter().find(|part| part.is_packed() && part.offsets.contains(&offset));
-            let offset = packed.map_or(offset, |part| part.offsets.start);
+            if let Some(part) = packed {
+                offset = part.offsets.start;
+            }
             let page = Page::last_between(self, Place { offset, row: 0 }, before, progress)?;
             if offset == 0 || page.is_worth_showing() {
                 return Ok(page);
@@ -221,4 +240,10 @@ impl Transcript for CodexTranscript {
             reach = reach.saturating_mul(8);
         }
     }
+}
+
+fn is_undone(undone: &[Range<Place>], place: Place) -> bool {
+    let next = undone.partition_point(|range| range.end <= place);
+    let Some(range) = undone.get(next) else { return false };
+    range.contains(&place)
 }

@@ -10,7 +10,6 @@ use std::{
 use rayon::prelude::*;
 
 use crate::{
-    Error,
     session::Format,
     store::{Problem, frames::Encoding, pass::Stamp},
 };
@@ -42,8 +41,9 @@ impl LogFile {
     /// Whether it lies where DSH would put a session with this header.
     pub fn is_at_home(&self, id: &str, cwd: Option<&str>) -> bool {
         let mut names = self.path.iter().rev().skip(1);
-        names.next().is_some_and(|name| *name == *encode_segment(id))
-            && names.next().is_some_and(|name| *name == *project_name(cwd))
+        let Some(session) = names.next() else { return false };
+        let Some(project) = names.next() else { return false };
+        *session == *encode_segment(id) && *project == *project_name(cwd)
     }
 }
 
@@ -54,7 +54,8 @@ pub fn id_of(directory: &Path) -> String {
 
 pub fn log_name(format: Format, encoding: Encoding) -> String {
     let version = if format == Format(0) { String::new() } else { format!(".v{format}") };
-    format!("session{version}.jsonl{}", if encoding == Encoding::Zstd { ".zstd" } else { "" })
+    let suffix = if encoding == Encoding::Zstd { ".zstd" } else { "" };
+    format!("session{version}.jsonl{suffix}")
 }
 
 pub fn parse_log_name(name: &str) -> Option<(Format, Encoding)> {
@@ -62,11 +63,15 @@ pub fn parse_log_name(name: &str) -> Option<(Format, Encoding)> {
         Some(stem) => (stem, Encoding::Zstd),
         None => (name, Encoding::Plain),
     };
-    let format = match stem.strip_prefix("session")?.strip_suffix(".jsonl")? {
-        "" => 0,
-        version => version.strip_prefix(".v").filter(|n| !n.starts_with(['0', '+']))?.parse().ok()?,
-    };
-    Some((Format(format), encoding))
+    let version = stem.strip_prefix("session")?.strip_suffix(".jsonl")?;
+    if version.is_empty() {
+        return Some((Format(0), encoding));
+    }
+    let number = version.strip_prefix(".v")?;
+    if number.starts_with(['0', '+']) {
+        return None;
+    }
+    Some((Format(number.parse().ok()?), encoding))
 }
 
 fn push_escaped(name: &mut String, c: char) {
@@ -98,9 +103,14 @@ fn decode_segment(name: &str) -> String {
     let mut parts = name.split('~');
     let mut units: Vec<u16> = parts.next().unwrap_or_default().encode_utf16().collect();
     for part in parts {
-        match part.split_at_checked(4).map(|(hex, rest)| (u16::from_str_radix(hex, 16), rest)) {
-            Some((Ok(unit), rest)) => units.extend([unit].into_iter().chain(rest.encode_utf16())),
-            _ => units.extend("~".encode_utf16().chain(part.encode_utf16())),
+        if let Some((hex, rest)) = part.split_at_checked(4)
+            && let Ok(unit) = u16::from_str_radix(hex, 16)
+        {
+            units.push(unit);
+            units.extend(rest.encode_utf16());
+        } else {
+            units.push(u16::from(b'~'));
+            units.extend(part.encode_utf16());
         }
     }
     String::from_utf16_lossy(&units)
@@ -138,10 +148,13 @@ pub fn log_in(directory: &Path) -> io::Result<Option<LogFile>> {
             lock_inode = Some(entry.ino());
         } else if let Some((format, encoding)) = name.to_str().and_then(parse_log_name) {
             let rank = (format, encoding == Encoding::Zstd);
-            has_twin |= best.as_ref().is_some_and(|best| best.1 != encoding);
-            if best.as_ref().is_none_or(|best| rank > best.0) {
-                best = Some((rank, encoding, entry));
+            if let Some((best_rank, best_encoding, _)) = &best {
+                has_twin |= *best_encoding != encoding;
+                if rank <= *best_rank {
+                    continue;
+                }
             }
+            best = Some((rank, encoding, entry));
         }
     }
     let Some(((format, _), encoding, entry)) = best else { return Ok(None) };
@@ -150,7 +163,10 @@ pub fn log_in(directory: &Path) -> io::Result<Option<LogFile>> {
     let linked = entry.file_type()?.is_symlink();
     let metadata = if linked { fs::metadata(&path) } else { entry.metadata() };
     // With no stamp the log is opened, and that failure becomes the session's reason.
-    let stamp = metadata.map(|file| Stamp::of(&file)).unwrap_or_default();
+    let stamp = match metadata {
+        Ok(file) => Stamp::of(&file),
+        Err(_) => Stamp::default(),
+    };
     Ok(Some(LogFile { path, format, encoding, stamp, has_twin, lock_inode }))
 }
 
@@ -159,10 +175,11 @@ pub fn logs_in(directory: &Path) -> io::Result<Vec<(PathBuf, Format, Encoding)>>
     let mut logs = Vec::new();
     for entry in fs::read_dir(directory)? {
         let entry = entry?;
-        let named = entry.file_name().to_str().and_then(parse_log_name);
-        logs.extend(named.map(|(format, encoding)| (entry.path(), format, encoding)));
+        if let Some((format, encoding)) = entry.file_name().to_str().and_then(parse_log_name) {
+            logs.push((entry.path(), format, encoding));
+        }
     }
-    logs.sort_by_key(|log| (std::cmp::Reverse(log.1), log.2 == Encoding::Plain));
+    logs.sort_by_key(|&(_, format, encoding)| (std::cmp::Reverse(format), encoding == Encoding::Plain));
     Ok(logs)
 }
 
@@ -189,13 +206,8 @@ pub fn discover_ids(root: &Path, is_wanted: impl Fn(&str) -> bool) -> Vec<LogFil
 
 fn discover_where(root: &Path, is_wanted: impl Fn(&Path) -> bool) -> (Vec<LogFile>, Vec<Problem>) {
     let mut problems = Vec::new();
-    let mut children = |parents: Vec<PathBuf>| -> Vec<PathBuf> {
-        let listed: Vec<_> = parents.par_iter().map(|parent| subdirectories(parent)).collect();
-        let all = listed.into_iter().flatten();
-        all.filter_map(|child| child.map_err(|problem| problems.push(problem)).ok()).collect()
-    };
-    let projects = children(vec![root.to_owned()]);
-    let mut directories = children(projects);
+    let projects = children(&[root.to_owned()], &mut problems);
+    let mut directories = children(&projects, &mut problems);
     directories.retain(|directory| is_wanted(directory));
     let found: Vec<_> = directories.par_iter().map(|directory| log_in(directory)).collect();
     let mut logs = Vec::with_capacity(found.len());
@@ -208,23 +220,37 @@ fn discover_where(root: &Path, is_wanted: impl Fn(&Path) -> bool) -> (Vec<LogFil
     (logs, problems)
 }
 
+/// The subdirectories of all these, listed in parallel.
+fn children(parents: &[PathBuf], problems: &mut Vec<Problem>) -> Vec<PathBuf> {
+    let listed: Vec<_> = parents.par_iter().map(|parent| subdirectories(parent)).collect();
+    let mut children = Vec::new();
+    for child in listed.into_iter().flatten() {
+        match child {
+            Ok(path) => children.push(path),
+            Err(problem) => problems.push(problem),
+        }
+    }
+    children
+}
+
 fn subdirectories(parent: &Path) -> Vec<Result<PathBuf, Problem>> {
     let entries = match fs::read_dir(parent) {
         Ok(entries) => entries.flatten(),
         Err(cause) => return Problem::unless_absent(parent, cause).map(Err).into_iter().collect(),
     };
-    let child = |entry: fs::DirEntry| {
+    let mut found = Vec::new();
+    for entry in entries {
         let path = entry.path();
         if entry.file_type().is_ok_and(|kind| !kind.is_file()) {
-            return Some(Ok(path));
+            found.push(Ok(path));
+        } else if let Some(name) = entry.file_name().to_str()
+            && (name.ends_with(".jsonl") || name.ends_with(".jsonl.zstd"))
+        {
+            let error = error!(StrayLog, path = path.display());
+            found.push(Err(Problem { path, error }));
         }
-        let name = entry.file_name();
-        let name = name.to_str()?;
-        let stray = name.ends_with(".jsonl") || name.ends_with(".jsonl.zstd");
-        let error: Error = stray.then(|| error!(StrayLog, path = path.display()))?;
-        Some(Err(Problem { path, error }))
-    };
-    entries.filter_map(child).collect()
+    }
+    found
 }
 
 #[cfg(test)]

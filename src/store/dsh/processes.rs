@@ -27,7 +27,9 @@ pub fn running() -> Vec<Running> {
 }
 
 pub fn has_home(process: &Running, home: &Path) -> bool {
-    home_of(process).is_some_and(|its| home.canonicalize().is_ok_and(|ours| ours == its))
+    let Some(its) = home_of(process) else { return false };
+    let Ok(ours) = home.canonicalize() else { return false };
+    ours == its
 }
 
 fn file_name(path: &str) -> &str {
@@ -37,30 +39,47 @@ fn file_name(path: &str) -> &str {
 /// A program that runs JavaScript, or that is named after DSH.
 fn may_be_dsh(arguments: &[&str]) -> bool {
     let program = file_name(arguments[0]).to_lowercase();
-    let is_script = |word: &&str| [".js", ".mjs", ".cjs", ".ts"].iter().any(|suffix| word.ends_with(suffix));
-    ["node", "bun", "electron", "deepseek", "dsh"].iter().any(|name| program.starts_with(name))
-        || arguments.iter().any(is_script)
+    if ["node", "bun", "electron", "deepseek", "dsh"].iter().any(|name| program.starts_with(name)) {
+        return true;
+    }
+    arguments.iter().copied().any(is_script)
+}
+
+fn is_script(word: &str) -> bool {
+    [".js", ".mjs", ".cjs", ".ts"].iter().any(|suffix| word.ends_with(suffix))
 }
 
 /// The PyPI build's executable, or Node on the npm build's script.
 fn is_dsh(arguments: &[&str]) -> bool {
     let Some((program, rest)) = arguments.split_first() else { return false };
     let program = file_name(program);
-    let script = rest.iter().find(|word| !word.starts_with('-'));
-    let is_dsh_script = |script: &&str| file_name(script) == "dsh" || script.ends_with("/dsh/lib/bin.js");
-    program.starts_with("deepseek-harness")
-        || program == "dsh"
-        || (program.starts_with("node") && script.is_some_and(is_dsh_script))
+    if program.starts_with("deepseek-harness") || program == "dsh" {
+        return true;
+    }
+    if !program.starts_with("node") {
+        return false;
+    }
+    let Some(script) = rest.iter().find(|word| !word.starts_with('-')) else { return false };
+    file_name(script) == "dsh" || script.ends_with("/dsh/lib/bin.js")
 }
 
 fn home_of(process: &Running) -> Option<PathBuf> {
-    let variable = |name: &str| {
-        let value = process.variables.get(OsStr::new(name))?.to_str()?.trim();
-        (!value.is_empty()).then(|| PathBuf::from(value))
-    };
-    let named = variable("DSH_HOME").unwrap_or("~/.dsh".into());
-    let in_user = named.strip_prefix("~").ok().zip(variable("HOME")).map(|(rest, user)| user.join(rest));
-    process.directory.join(in_user.unwrap_or(named)).canonicalize().ok()
+    let mut home = path_variable(process, "DSH_HOME").unwrap_or("~/.dsh".into());
+    if let Ok(rest) = home.strip_prefix("~")
+        && let Some(user) = path_variable(process, "HOME")
+    {
+        home = user.join(rest);
+    }
+    process.directory.join(home).canonicalize().ok()
+}
+
+/// The path in one of a process's environment variables, unless that is blank.
+fn path_variable(process: &Running, name: &str) -> Option<PathBuf> {
+    let value = process.variables.get(OsStr::new(name))?.to_str()?.trim();
+    if value.is_empty() {
+        return None;
+    }
+    Some(PathBuf::from(value))
 }
 
 #[cfg(test)]

@@ -47,6 +47,19 @@ struct Known {
     is_news: bool,
 }
 
+impl Known {
+    /// Whether a fresh look has found the same log and the very same pass.
+    fn is_same(&self, log: &LogFile, reading: &Reading) -> bool {
+        if self.log != *log {
+            return false;
+        }
+        match (&self.reading, reading) {
+            (Ok(then), Ok(now)) => Arc::ptr_eq(then, now),
+            _ => false,
+        }
+    }
+}
+
 /// What is laid over the folds afresh at each scan.
 #[derive(PartialEq)]
 struct Marks {
@@ -73,16 +86,19 @@ impl DshScanner {
         let holders = Holders::new(&self.home, Locks::read());
         self.look_at(directory, &holders);
         let Known { log, reading, .. } = self.logs.get(directory)?;
-        Some(describe(log, reading, holder(log, reading, &holders), &self.marks(log.encoding).0))
+        let holder = holder(log, reading, &holders);
+        let (marks, _) = self.marks(log.encoding);
+        Some(describe(log, reading, holder, &marks))
     }
 
     fn look_at(&mut self, directory: &Path, holders: &Holders) {
         let earlier = self.logs.remove(directory);
-        let found = layout::log_in(directory).ok().flatten().map(|log| {
+        if let Ok(Some(log)) = layout::log_in(directory) {
             let reading = self.read(&log, holders);
-            (log, reading)
-        });
-        self.remember(earlier, found);
+            self.remember(earlier, log, reading);
+        } else if earlier.is_some() {
+            self.told = None;
+        }
     }
 
     fn look_at_all(&mut self, on_progress: Option<OnProgress<'_>>) -> Holders {
@@ -95,11 +111,16 @@ impl DshScanner {
         let holders = Holders::new(&self.home, locks);
         self.problems = problems;
         logs.sort_unstable_by_key(|log| std::cmp::Reverse(log.stamp.modified_at()));
-        let early = on_progress.map(|report| (report, self.marks(usual_encoding(logs.iter())).0));
+        let mut early = None;
+        if let Some(report) = on_progress {
+            let (marks, _) = self.marks(usual_encoding(logs.iter()));
+            early = Some((report, marks));
+        }
         let readings = crate::store::in_order_of_need(&logs, |log| {
             let reading = self.read(log, &holders);
             if let Some((report, marks)) = &early {
-                report(describe(log, &reading, holder(log, &reading, &holders), marks), logs.len());
+                let holder = holder(log, &reading, &holders);
+                report(describe(log, &reading, holder, marks), logs.len());
             }
             reading
         });
@@ -113,9 +134,10 @@ impl DshScanner {
         self.logs.reserve(logs.len() - self.logs.len());
         for (log, reading) in logs.into_iter().zip(readings) {
             let earlier = self.logs.remove(log.directory());
-            self.remember(earlier, Some((log, reading)));
+            self.remember(earlier, log, reading);
         }
-        self.cache.keep_only(self.logs.values().filter(|it| it.reading.is_ok()).map(|it| &*it.log.path));
+        let readable = self.logs.values().filter(|known| known.reading.is_ok());
+        self.cache.keep_only(readable.map(|known| known.log.path.as_path()));
         holders
     }
 
@@ -125,22 +147,26 @@ impl DshScanner {
     }
 
     /// Takes what a directory held before, and what it holds now.
-    fn remember(&mut self, earlier: Option<Known>, found: Option<(LogFile, Reading)>) {
-        let found = found.filter(|(log, reading)| {
-            !reading.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound)
-                || log.path.is_symlink()
-        });
-        if earlier.as_ref().is_some_and(|it| found.as_ref().is_none_or(|(log, _)| log.path != it.log.path)) {
+    fn remember(&mut self, earlier: Option<Known>, log: LogFile, reading: Reading) {
+        let is_gone = match &reading {
+            Ok(_) => false,
+            Err(cause) => cause.kind() == io::ErrorKind::NotFound && !log.path.is_symlink(),
+        };
+        if let Some(earlier) = &earlier
+            && (is_gone || earlier.log.path != log.path)
+        {
             self.told = None;
         }
-        let Some((log, reading)) = found else { return };
+        if is_gone {
+            return;
+        }
         if let Ok(pass) = &reading {
             self.cache.keep(&log.path, pass);
         }
-        let is_same = |it: &Known| {
-            it.log == log && matches!((&it.reading, &reading), (Ok(then), Ok(now)) if Arc::ptr_eq(then, now))
+        let known = match earlier {
+            Some(earlier) if earlier.is_same(&log, &reading) => earlier,
+            _ => Known { log, reading, holder: None, is_news: true },
         };
-        let known = earlier.filter(is_same).unwrap_or(Known { log, reading, holder: None, is_news: true });
         self.logs.insert(known.log.directory().to_owned(), known);
     }
 
@@ -155,21 +181,45 @@ impl DshScanner {
     }
 
     fn result(&mut self, holders: &Holders) -> Rescan {
-        let (marks, problem) = self.marks(usual_encoding(self.logs.values().map(|it| &it.log)));
+        let encoding = usual_encoding(self.logs.values().map(|known| &known.log));
+        let (marks, problem) = self.marks(encoding);
         let gives_all = self.told.as_ref() != Some(&marks);
-        let news = self.logs.values_mut().filter_map(|known| {
-            let held_by = std::mem::replace(&mut known.holder, holder(&known.log, &known.reading, holders));
-            (std::mem::take(&mut known.is_news) || gives_all || held_by != known.holder).then_some(&*known)
-        });
-        let news: Vec<_> = news.collect();
+        let mut news: Vec<&Known> = Vec::new();
+        self.holders_without_lock.clear();
+        for known in self.logs.values_mut() {
+            let holder = holder(&known.log, &known.reading, holders);
+            let is_news = known.is_news || holder != known.holder;
+            known.holder = holder;
+            known.is_news = false;
+            if known.log.lock_inode.is_none()
+                && let Some(pid) = holder
+            {
+                self.holders_without_lock.insert(pid);
+            }
+            if is_news || gives_all {
+                news.push(known);
+            }
+        }
         let scan = Scan {
             sessions: news.par_iter().map(|it| describe(&it.log, &it.reading, it.holder, &marks)).collect(),
             problems: self.problems.iter().cloned().chain(problem).collect(),
         };
-        let unlocked = self.logs.values().filter(|it| it.log.lock_inode.is_none());
-        self.holders_without_lock = unlocked.filter_map(|it| it.holder).collect();
         self.told = Some(marks);
         if gives_all { Rescan::All(scan) } else { Rescan::Changed(scan) }
+    }
+
+    /// The session directories that these paths lie in. `None` for a change above a session's
+    /// directory, which may have brought or taken any number of them.
+    fn directories_of(&self, changed: &[PathBuf]) -> Option<HashSet<PathBuf>> {
+        let mut directories = HashSet::new();
+        for path in changed {
+            let Ok(below_root) = path.strip_prefix(&self.root) else { continue };
+            let mut names = below_root.iter();
+            let project = names.next()?;
+            let session = names.next()?;
+            directories.insert(self.root.join(project).join(session));
+        }
+        Some(directories)
     }
 }
 
@@ -182,35 +232,28 @@ impl Scanner for DshScanner {
     }
 
     fn rescan(&mut self, changed: Option<&[PathBuf]>) -> Rescan {
-        // A change above a session's directory may have brought or taken any number of them.
-        let directory_of = |path: &Path| {
-            let mut names = path.iter();
-            Some(self.root.join(names.next()?).join(names.next()?))
-        };
-        let directories = changed.and_then(|paths| {
-            let below_root = paths.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
-            below_root.map(directory_of).collect::<Option<HashSet<_>>>()
-        });
-        let holders = match directories {
-            Some(directories) => {
-                let holders = Holders::new(&self.home, Locks::read());
-                for directory in &directories {
-                    self.look_at(directory, &holders);
-                }
-                holders
+        let holders = if let Some(changed) = changed
+            && let Some(directories) = self.directories_of(changed)
+        {
+            let holders = Holders::new(&self.home, Locks::read());
+            for directory in &directories {
+                self.look_at(directory, &holders);
             }
-            None => self.look_at_all(None),
+            holders
+        } else {
+            self.look_at_all(None)
         };
         self.result(&holders)
     }
 
     fn watched(&self) -> Watched {
+        let mut files = Vec::new();
         // With no lock to be released, only the process shows that it has died.
-        let processes = self.holders_without_lock.iter().filter_map(|pid| platform::process_file(*pid));
-        Watched {
-            folders: vec![self.root.clone()],
-            files: processes.chain([workspaces::file(&self.home)]).collect(),
+        for &pid in &self.holders_without_lock {
+            files.extend(platform::process_file(pid));
         }
+        files.push(workspaces::file(&self.home));
+        Watched { folders: vec![self.root.clone()], files }
     }
 
     fn save(&mut self) {
@@ -219,18 +262,26 @@ impl Scanner for DshScanner {
 }
 
 fn holder(log: &LogFile, reading: &Reading, holders: &Holders) -> Option<u32> {
-    holders.of(log, || reading.as_ref().ok()?.fold.unpack().describe(Session::default()).last_active_at)
+    holders.of(log, || {
+        let pass = reading.as_ref().ok()?;
+        let session = pass.fold.unpack().describe(Session::default());
+        session.last_active_at
+    })
 }
 
 fn describe(log: &LogFile, reading: &Reading, holder: Option<u32>, marks: &Marks) -> Session {
     let fold = reading.as_ref().map(|pass| pass.fold.unpack());
-    let header = fold.as_ref().ok().and_then(|fold| fold.header.as_ref());
+    let header = match &fold {
+        Ok(fold) => fold.header.as_ref(),
+        Err(_) => None,
+    };
+    let modified_at = log.stamp.modified_at();
     let found = Session {
         id: if header.is_some() { String::new() } else { log.id() },
         path: log.path.clone(),
         format: log.format,
         bytes: log.stamp.size,
-        last_active_at: Some(log.stamp.modified_at()).filter(|at| *at > 0),
+        last_active_at: if modified_at > 0 { Some(modified_at) } else { None },
         holder,
         ..Session::default()
     };
@@ -245,11 +296,17 @@ fn describe(log: &LogFile, reading: &Reading, holder: Option<u32>, marks: &Marks
         in_bytes
     } else if log.has_twin || log.encoding != marks.encoding {
         Some(Damage::WrongEncoding)
-    } else if header.is_some_and(|header| !log.is_at_home(&header.id, header.cwd.as_deref())) {
+    } else if let Some(header) = header
+        && !log.is_at_home(&header.id, header.cwd.as_deref())
+    {
         Some(Damage::Misplaced)
-    } else if reading.as_ref().is_ok_and(|pass| pass.encoding != log.encoding) {
+    } else if let Ok(pass) = reading
+        && pass.encoding != log.encoding
+    {
         Some(Damage::NotCompressed)
-    } else if header.is_some_and(|header| header.version != log.format) {
+    } else if let Some(header) = header
+        && header.version != log.format
+    {
         Some(Damage::NoHeader)
     } else {
         in_bytes
