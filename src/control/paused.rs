@@ -26,7 +26,7 @@ pub struct Tool {
     pub state: CallState,
 }
 
-/// The pause of a session from a survey. It reads one small file, and needs no host.
+/// The pause of a session from a scan. It reads one small file, and needs no host.
 pub fn paused(setup: &Setup, session: &Session) -> Option<Paused> {
     let mut pause = Pause::of(setup, session).filter(|pause| pause.stage != Stage::Cancelled)?;
     if !(session.is_live() && matches!(session.ending, Ending::Open(_))) {

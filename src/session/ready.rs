@@ -69,15 +69,15 @@ impl Readiness {
 impl std::fmt::Display for NotReady {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str(&match self {
-            Self::NotWanted => say!("hold.not-wanted"),
-            Self::Stopped => say!("hold.stopped"),
-            Self::Blocked => say!("hold.blocked"),
-            Self::TooOld(age) => say!("hold.too-old", age = time::span(*age)),
-            Self::Subagent => say!("hold.subagent"),
-            Self::LooseEndOnly => say!("hold.loose-end"),
-            Self::HandedOver => say!("hold.handed-over"),
-            Self::Forked(fork) => say!("hold.forked", id = short_id(fork, Source::Dsh)),
-            Self::WorkspaceDeleted => say!("hold.workspace-deleted"),
+            Self::NotWanted => say!("not-ready.not-wanted"),
+            Self::Stopped => say!("not-ready.stopped"),
+            Self::Blocked => say!("not-ready.blocked"),
+            Self::TooOld(age) => say!("not-ready.too-old", age = time::span(*age)),
+            Self::Subagent => say!("not-ready.subagent"),
+            Self::LooseEndOnly => say!("not-ready.loose-end"),
+            Self::HandedOver => say!("not-ready.handed-over"),
+            Self::Forked(fork) => say!("not-ready.forked", id = short_id(fork, Source::Dsh)),
+            Self::WorkspaceDeleted => say!("not-ready.workspace-deleted"),
             Self::Survivor(survivor) => say!("error.survivor", survivor = survivor),
             Self::Obstacle(error) => error.to_string(),
         })
