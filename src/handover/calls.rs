@@ -33,51 +33,88 @@ pub enum Purpose {
     Other,
 }
 
+impl Purpose {
+    fn of(tool: &str, arguments: &Value) -> Self {
+        let command = arguments["command"].as_str();
+        match tool {
+            "shell" | "bash" | "pwsh" if command.is_some() => Self::Command,
+            "apply_patch" => Self::Edit(elements(&arguments["changes"]).iter().filter_map(change).collect()),
+            "edit" | "write" => Self::edit_of(&arguments["file_path"]),
+            "str_replace_editor" if command != Some("view") => Self::edit_of(&arguments["path"]),
+            "update_plan" => Self::plan_of(&arguments["plan"], "step"),
+            "todo_write" => Self::plan_of(&arguments["todos"], "content"),
+            "ask_user_question" | "request_user_input" => Self::Question,
+            _ => Self::Other,
+        }
+    }
+
+    fn edit_of(path: &Value) -> Self {
+        match path.as_str() {
+            Some(path) => Self::Edit(vec![('M', path.to_owned())]),
+            None => Self::Edit(Vec::new()),
+        }
+    }
+
+    fn plan_of(steps: &Value, words_key: &str) -> Self {
+        let mut plan = Vec::new();
+        for step in elements(steps) {
+            if let Some(words) = step[words_key].as_str()
+                && let Some(status) = step["status"].as_str()
+            {
+                plan.push((words.to_owned(), status.to_owned()));
+            }
+        }
+        Self::Plan(plan)
+    }
+}
+
+fn elements(list: &Value) -> &[Value] {
+    match list {
+        Value::Array(elements) => elements,
+        _ => &[],
+    }
+}
+
+/// The letter and the path of a line such as `M src/main.rs`.
+fn change(line: &Value) -> Option<(char, String)> {
+    let line = line.as_str()?;
+    let letter = line.chars().next()?;
+    let path = line.get(2..)?;
+    Some((letter, path.to_owned()))
+}
+
+fn joined_paths(changes: &[(char, String)]) -> String {
+    let paths: Vec<_> = changes.iter().map(|(_, path)| path.as_str()).collect();
+    paths.join(", ")
+}
+
 impl BriefCall {
     pub fn read(entry: Entry, cwd: &str, values: &mut dotenv::Values) -> Self {
         let tool = entry.tool.unwrap_or_default();
         let arguments: Value = serde_json::from_str(&entry.text).unwrap_or_default();
-        let string = |key: &str| arguments[key].as_str();
-        let list = |key: &str| arguments[key].as_array().into_iter().flatten();
-        let edit =
-            |letter, key| Purpose::Edit(string(key).map(|it| (letter, it.to_owned())).into_iter().collect());
-        let plan = |key, words: &str| {
-            let step = |step: &Value| Some((step[words].as_str()?.into(), step["status"].as_str()?.into()));
-            Purpose::Plan(list(key).filter_map(step).collect())
-        };
-        let purpose = match &*tool {
-            "shell" | "bash" | "pwsh" if string("command").is_some() => Purpose::Command,
-            "apply_patch" => {
-                let change =
-                    |it: &Value| Some((it.as_str()?.chars().next()?, it.as_str()?.get(2..)?.to_owned()));
-                Purpose::Edit(list("changes").filter_map(change).collect())
-            }
-            "edit" | "write" => edit('M', "file_path"),
-            "str_replace_editor" if string("command") != Some("view") => edit('M', "path"),
-            "update_plan" => plan("plan", "step"),
-            "todo_write" => plan("todos", "content"),
-            "ask_user_question" | "request_user_input" => Purpose::Question,
-            _ => Purpose::Other,
-        };
-        let paths =
-            |changes: &[(char, String)]| changes.iter().map(|it| &*it.1).collect::<Vec<_>>().join(", ");
-        let elsewhere = string("workdir").filter(|dir| Path::new(cwd).join(dir) != Path::new(cwd));
+        let purpose = Purpose::of(&tool, &arguments);
         let text = match &purpose {
-            // The same command in another directory is no rerun of this one.
-            Purpose::Command if elsewhere.is_some() => {
-                &format!("cd {} && {}", elsewhere.unwrap_or_default(), string("command").unwrap_or_default())
+            Purpose::Command => {
+                let command = arguments["command"].as_str().unwrap_or_default();
+                match arguments["workdir"].as_str() {
+                    // The same command in another directory is no rerun of this one.
+                    Some(directory) if Path::new(cwd).join(directory) != Path::new(cwd) => {
+                        &format!("cd {directory} && {command}")
+                    }
+                    _ => command,
+                }
             }
-            Purpose::Command => string("command").unwrap_or_default(),
-            Purpose::Edit(changes) => &paths(changes),
+            Purpose::Edit(changes) => &joined_paths(changes),
             Purpose::Plan(_) => "",
-            _ => string("code").unwrap_or(&entry.text),
+            _ => arguments["code"].as_str().unwrap_or(&entry.text),
         };
         let touches_dotenv = dotenv::is_mentioned(text);
         let mut text = clip(text, EACH_END);
         if touches_dotenv {
-            let written = ["patch", "content", "new_string"].into_iter().filter_map(string);
-            for text in written {
-                values.take_from_file(text);
+            for key in ["patch", "content", "new_string"] {
+                if let Some(written) = arguments[key].as_str() {
+                    values.take_from_file(written);
+                }
             }
             text = values.take_from_command(&text);
         }
@@ -114,22 +151,37 @@ impl CallResult {
     pub fn of(result: &Entry) -> (Self, &str) {
         const CUT_OFF_IN_DSH: [&str; 3] =
             ["The tool call was interrupted after", "The history inherited by", "Error: tool call aborted"];
+        const KILLED: [&str; 4] = ["[killed by signal", "[timed out", "[Command timed out", "[shell killed"];
         let text = result.text.trim_end();
         let (output, last) = text.rsplit_once('\n').unwrap_or(("", text));
-        let marks = ["[exit code: ", "[Command finished with exit code ", "[shell exited: code "];
-        let code = marks.iter().find_map(|mark| last.strip_prefix(mark)?.strip_suffix(']')?.parse().ok());
-        let is_killed = ["[killed by signal", "[timed out", "[Command timed out", "[shell killed"];
-        match code {
-            Some(code) => (Self::Exited(code), output),
-            None if result.special == Some(Special::Unfinished) => (Self::Unknown, output),
-            None if result.failed && CUT_OFF_IN_DSH.iter().any(|it| text.starts_with(it)) => {
-                (Self::Unknown, "")
-            }
-            None if result.failed || is_killed.iter().any(|mark| last.starts_with(mark)) => {
-                (Self::Failed, text)
-            }
-            None if text.contains("ms; moved to background job ") => (Self::Unknown, text),
-            None => (Self::Done, text),
+        if let Some(code) = exit_code(last) {
+            return (Self::Exited(code), output);
+        }
+        if result.special == Some(Special::Unfinished) {
+            return (Self::Unknown, output);
+        }
+        if result.failed && starts_with_any(text, &CUT_OFF_IN_DSH) {
+            return (Self::Unknown, "");
+        }
+        if result.failed || starts_with_any(last, &KILLED) {
+            return (Self::Failed, text);
+        }
+        if text.contains("ms; moved to background job ") {
+            return (Self::Unknown, text);
+        }
+        (Self::Done, text)
+    }
+}
+
+fn exit_code(line: &str) -> Option<i64> {
+    for mark in ["[exit code: ", "[Command finished with exit code ", "[shell exited: code "] {
+        if let Some(rest) = line.strip_prefix(mark) {
+            return rest.strip_suffix(']')?.parse().ok();
         }
     }
+    None
+}
+
+fn starts_with_any(text: &str, marks: &[&str]) -> bool {
+    marks.iter().any(|mark| text.starts_with(mark))
 }

@@ -109,19 +109,31 @@ fn secret(setting: &Captures<'_>) -> Option<String> {
     if value == MASK || !(6..4096).contains(&value.len()) {
         return None;
     }
-    (is_named_secret || looks_random(value)).then(|| value.to_owned())
+    if is_named_secret || looks_random(value) { Some(value.to_owned()) } else { None }
 }
 
 /// Whether some run of letters and digits is no word, number or version.
 fn looks_random(value: &str) -> bool {
-    value.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| {
-        let pairs = || run.as_bytes().windows(2);
-        let digit_changes =
-            pairs().filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit()).count();
-        let humps =
-            pairs().filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()).count();
-        run.len() >= 20 || (run.len() >= 8 && (digit_changes >= 2 || digit_changes + humps >= 3))
-    })
+    value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random_run)
+}
+
+fn is_random_run(run: &str) -> bool {
+    let mut digit_changes = 0;
+    let mut humps = 0;
+    for pair in run.as_bytes().windows(2) {
+        if pair[0].is_ascii_digit() != pair[1].is_ascii_digit() {
+            digit_changes += 1;
+        }
+        if pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase() {
+            humps += 1;
+        }
+    }
+    run.len() >= 20 || (run.len() >= 8 && (digit_changes >= 2 || digit_changes + humps >= 3))
+}
+
+/// Whether a character makes the word beside it a part of a path or of a longer name.
+fn joins(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "/\\_-".contains(c)
 }
 
 /// A secret that is also a plain word is left where it is a part of a path or of a longer name.
@@ -129,15 +141,17 @@ fn mask_value(text: &str, value: &str) -> String {
     if !value.chars().all(|c| c.is_ascii_lowercase()) || value.len() >= 12 {
         return text.replace(value, MASK);
     }
-    let joins = |c: char| c.is_ascii_alphanumeric() || "/\\_-".contains(c);
     let mut masked = String::new();
     let mut copied = 0;
     for (at, _) in text.match_indices(value) {
         let before = &text[..at];
         let after = &text[at + value.len()..];
         let has_extension = after.strip_prefix('.').is_some_and(|rest| rest.starts_with(joins));
-        if !before.ends_with(joins) && !before.ends_with('.') && !after.starts_with(joins) && !has_extension {
-            masked.extend([&text[copied..at], MASK]);
+        let is_joined_before = before.ends_with(joins) || before.ends_with('.');
+        let is_joined_after = after.starts_with(joins) || has_extension;
+        if !is_joined_before && !is_joined_after {
+            masked.push_str(&text[copied..at]);
+            masked.push_str(MASK);
             copied = at + value.len();
         }
     }
@@ -149,8 +163,13 @@ pub struct Masker(Vec<String>);
 impl Masker {
     /// Printable, with no secret that a pattern or the project knows.
     pub fn safe(&self, text: &str) -> String {
-        let found = self.0.iter().filter(|value| text.contains(*value));
-        text::safe(&found.fold(text.to_owned(), |text, value| mask_value(&text, value)))
+        let mut masked = text.to_owned();
+        for value in &self.0 {
+            if text.contains(value) {
+                masked = mask_value(&masked, value);
+            }
+        }
+        text::safe(&masked)
     }
 }
 

@@ -40,9 +40,13 @@ pub fn has_rule(text: &str) -> bool {
 
 /// What an excerpt needs to hold every rule in a message.
 pub fn tokens_of_rules(text: &str) -> usize {
-    let units = units(text, Style::Words).into_iter().enumerate();
-    let kept = units.filter(|(index, unit)| *index == 0 || has_rule(unit));
-    kept.map(|(_, unit)| estimate_tokens(unit) + GAP_TOKENS).sum::<usize>() + GAP_TOKENS
+    let mut tokens = GAP_TOKENS;
+    for (index, unit) in units(text, Style::Words).into_iter().enumerate() {
+        if index == 0 || has_rule(unit) {
+            tokens += estimate_tokens(unit) + GAP_TOKENS;
+        }
+    }
+    tokens
 }
 
 /// Costs at most `tokens`. Mask the text first, or a cut could hide a secret from the patterns.
@@ -51,29 +55,16 @@ pub fn excerpt(text: &str, style: Style, tokens: usize) -> String {
         return text.to_owned();
     }
     let units = units(text, style);
-    let all = 0..units.len();
-    let last = units.len() - 1;
-    let order: Vec<usize> = match style {
-        Style::Words => {
-            let rules = all.clone().filter(|at| has_rule(units[*at]));
-            [0].into_iter().chain(rules).chain([last]).chain(all).collect()
-        }
-        Style::Output => {
-            // The first error is often the cause, and the last the verdict.
-            let trouble: Vec<_> = all.clone().filter(|at| TROUBLE.is_match(units[*at])).collect();
-            let from_both_ends = trouble.iter().rev().zip(&trouble).flat_map(|(late, early)| [*late, *early]);
-            [last].into_iter().chain(from_both_ends).chain([0]).chain(all.rev()).collect()
-        }
-    };
+    let order = order_of_need(&units, style);
     let mut kept = vec![false; units.len()];
     let mut used = GAP_TOKENS;
     for (tried, &at) in order.iter().enumerate() {
         if kept[at] {
             continue;
         }
-        let gaps_beside =
-            [at.checked_sub(1), Some(at + 1)].map(|it| it.and_then(|it| kept.get(it)) == Some(&false));
-        let gaps = gaps_beside.into_iter().filter(|gap| *gap).count();
+        let has_gap_before = at > 0 && !kept[at - 1];
+        let has_gap_after = at + 1 < kept.len() && !kept[at + 1];
+        let gaps = usize::from(has_gap_before) + usize::from(has_gap_after);
         let cost = used + estimate_tokens(units[at]) + gaps * GAP_TOKENS - GAP_TOKENS;
         if cost <= tokens {
             kept[at] = true;
@@ -97,10 +88,40 @@ pub fn excerpt(text: &str, style: Style, tokens: usize) -> String {
     shown.trim_end().to_owned()
 }
 
+/// The places of the units, the most telling first. A place may come more than once.
+fn order_of_need(units: &[&str], style: Style) -> Vec<usize> {
+    let all = 0..units.len();
+    let last = units.len() - 1;
+    let mut order = Vec::new();
+    match style {
+        Style::Words => {
+            order.push(0);
+            order.extend(all.clone().filter(|at| has_rule(units[*at])));
+            order.push(last);
+            order.extend(all);
+        }
+        Style::Output => {
+            order.push(last);
+            // The first error is often the cause, and the last the verdict.
+            let trouble: Vec<_> = all.clone().filter(|at| TROUBLE.is_match(units[*at])).collect();
+            for (&late, &early) in trouble.iter().rev().zip(&trouble) {
+                order.extend([late, early]);
+            }
+            order.push(0);
+            order.extend(all.rev());
+        }
+    }
+    order
+}
+
 fn head(text: &str, tokens: usize) -> String {
     let ends: Vec<_> = text.char_indices().map(|(at, _)| at).collect();
     let fitting = ends.partition_point(|end| estimate_tokens(&text[..*end]) + GAP_TOKENS <= tokens);
-    fitting.checked_sub(1).map_or_else(String::new, |last| format!("{}{GAP}", &text[..ends[last]]))
+    if fitting == 0 {
+        return String::new();
+    }
+    let end = ends[fitting - 1];
+    format!("{}{GAP}", &text[..end])
 }
 
 fn units(text: &str, style: Style) -> Vec<&str> {
@@ -109,9 +130,10 @@ fn units(text: &str, style: Style) -> Vec<&str> {
     let mut previous = ' ';
     for (at, c) in text.char_indices() {
         let end = at + c.len_utf8();
-        let ends_sentence = "。！？；".contains(c) || c == ' ' && ".!?".contains(previous);
-        let is_long = end - start >= if c == ' ' { LONGEST_UNIT * 3 / 4 } else { LONGEST_UNIT };
-        if c == '\n' || is_long || style == Style::Words && ends_sentence || end == text.len() {
+        let ends_sentence = "。！？；".contains(c) || (c == ' ' && ".!?".contains(previous));
+        let longest = if c == ' ' { LONGEST_UNIT * 3 / 4 } else { LONGEST_UNIT };
+        let is_long = end - start >= longest;
+        if c == '\n' || is_long || (style == Style::Words && ends_sentence) || end == text.len() {
             units.push(&text[start..end]);
             start = end;
         }

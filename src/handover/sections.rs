@@ -1,6 +1,6 @@
 //! What a brief tells, in order of priority.
 
-use std::path::Path;
+use std::{cmp::Reverse, path::Path};
 
 use super::{
     calls::{BriefCall, CallResult, Purpose},
@@ -25,13 +25,18 @@ pub struct SectionWriter<'a> {
 }
 
 /// Items that stand in the order of need.
-fn in_order(items: impl IntoIterator<Item = Item>) -> Vec<Item> {
-    items.into_iter().enumerate().map(|(place, item)| Item { place, ..item }).collect()
+fn in_order(mut items: Vec<Item>) -> Vec<Item> {
+    for (place, item) in items.iter_mut().enumerate() {
+        item.place = place;
+    }
+    items
 }
 
 /// Items that stand oldest first, and are needed newest first.
-fn newest_first(items: impl IntoIterator<Item = Item>) -> Vec<Item> {
-    in_order(items).into_iter().rev().collect()
+fn newest_first(items: Vec<Item>) -> Vec<Item> {
+    let mut items = in_order(items);
+    items.reverse();
+    items
 }
 
 fn bullet(text: impl std::fmt::Display) -> Item {
@@ -42,28 +47,30 @@ impl SectionWriter<'_> {
     pub fn sections(&self) -> Vec<Section> {
         let facts = self.facts;
         let requests = &self.facts.requests;
-        let section = |name: &'static str, share, items: Vec<Item>, total: usize| Section {
+        vec![
+            self.section("goal", 14, self.goal(), 0),
+            self.section("rules", 22, self.rules(), requests.count),
+            self.section("stopped", 5, self.why_it_stopped(), 0),
+            self.section("request", 9, self.request(), 0),
+            self.section("undelivered", 4, self.undelivered(), 0),
+            self.section("progress", 10, self.progress(), 0),
+            self.section("plan", 6, self.plan(), 0),
+            self.section("files", 7, self.files(), facts.files.len() + facts.files_forgotten),
+            self.section("commands", 16, self.commands(), facts.commands_run),
+            self.section("unknown", 4, self.unknown(), 0),
+            self.section("directory", 7, self.directory(), 0),
+            self.section("transcript", 0, self.transcript(), facts.events),
+        ]
+    }
+
+    fn section(&self, name: &str, share: usize, items: Vec<Item>, total: usize) -> Section {
+        Section {
             heading: self.word(name),
             share,
             total: total.max(items.len()),
             is_unbroken: name == "transcript",
             items,
-        };
-        let whole = |text: &String| self.said(Role::User, text, usize::MAX);
-        vec![
-            section("goal", 14, requests.goal.iter().map(whole).collect(), 0),
-            section("rules", 22, self.rules(), requests.count),
-            section("stopped", 5, self.why_it_stopped(), 0),
-            section("request", 9, in_order(requests.last.iter().map(whole).chain(self.waiting())), 0),
-            section("undelivered", 4, self.undelivered(), 0),
-            section("progress", 10, self.progress(), 0),
-            section("plan", 6, self.plan(), 0),
-            section("files", 7, self.files(), facts.files.len() + facts.files_forgotten),
-            section("commands", 16, self.commands(), facts.commands_run),
-            section("unknown", 4, self.unknown(), 0),
-            section("directory", 7, self.directory(), 0),
-            section("transcript", 0, self.transcript(), facts.events),
-        ]
+        }
     }
 
     fn word(&self, key: &str) -> String {
@@ -91,24 +98,30 @@ impl SectionWriter<'_> {
         Item { quote: self.quote(role, text, usual), ..Item::default() }
     }
 
+    fn goal(&self) -> Vec<Item> {
+        match &self.facts.requests.goal {
+            Some(text) => vec![self.said(Role::User, text, usize::MAX)],
+            None => Vec::new(),
+        }
+    }
+
     /// Rules come before the other messages. The first set the terms and the last correct them,
     /// so it is those between that are missed when room runs out.
     fn rules(&self) -> Vec<Item> {
         let requests = &self.facts.requests;
         let mut ruling = requests.ruling.iter();
-        let mut turn = 0;
-        let from_both_ends = std::iter::from_fn(|| {
-            turn += 1;
-            if turn % 2 == 0 { ruling.next() } else { ruling.next_back() }
-        });
-        let item = |(place, text): (&usize, &String)| {
+        let mut others = requests.others.iter();
+        let mut items = Vec::new();
+        for turn in 0..self.budget / 8 {
+            let rule = if turn % 2 == 0 { ruling.next_back() } else { ruling.next() };
+            let Some((&place, text)) = rule.or_else(|| others.next_back()) else { break };
             let mut item = self.said(Role::User, text, 0);
-            if let Some(it) = &mut item.quote {
-                it.usual = tokens_of_rules(&it.text).min(self.budget / 10).max(60);
+            if let Some(quote) = &mut item.quote {
+                quote.usual = tokens_of_rules(&quote.text).min(self.budget / 10).max(60);
             }
-            Item { place: *place, ..item }
-        };
-        from_both_ends.chain(requests.others.iter().rev()).take(self.budget / 8).map(item).collect()
+            items.push(Item { place, ..item });
+        }
+        items
     }
 
     fn why_it_stopped(&self) -> Vec<Item> {
@@ -120,53 +133,74 @@ impl SectionWriter<'_> {
             }
             _ => verdict,
         });
-        let damage = session
-            .damage
-            .iter()
-            .map(|it| format!("{}: {}", self.word("damaged"), self.code(&it.to_string())));
-        let loose_ends = session.loose_ends().into_iter().map(|end| self.code(&end));
-        in_order([first].into_iter().chain(damage.chain(loose_ends).map(bullet)))
+        let mut items = vec![first];
+        if let Some(damage) = &session.damage {
+            items.push(bullet(format!("{}: {}", self.word("damaged"), self.code(&damage.to_string()))));
+        }
+        for end in session.loose_ends() {
+            items.push(bullet(self.code(&end)));
+        }
+        in_order(items)
     }
 
-    fn waiting(&self) -> impl Iterator<Item = Item> {
+    /// The last request, then the prompts that the agent has not seen.
+    fn request(&self) -> Vec<Item> {
+        let mut items = Vec::new();
+        if let Some(text) = &self.facts.requests.last {
+            items.push(self.said(Role::User, text, usize::MAX));
+        }
         let work = &self.session.work;
-        let prompts = work.unseen.iter().chain(&work.waiting).filter(|prompt| !prompt.is_resume_prompt());
-        prompts
-            .map(|it| Item { lead: self.word("unseen"), ..self.said(Role::User, &it.text, self.budget / 10) })
+        for prompt in work.unseen.iter().chain(&work.waiting) {
+            if !prompt.is_resume_prompt() {
+                let item = self.said(Role::User, &prompt.text, self.budget / 10);
+                items.push(Item { lead: self.word("unseen"), ..item });
+            }
+        }
+        in_order(items)
     }
 
     fn undelivered(&self) -> Vec<Item> {
-        newest_first(
-            self.facts.undelivered.iter().map(|text| self.said(Role::Undelivered, text, self.budget / 20)),
-        )
+        let mut items = Vec::new();
+        for text in &self.facts.undelivered {
+            items.push(self.said(Role::Undelivered, text, self.budget / 20));
+        }
+        newest_first(items)
     }
 
     fn progress(&self) -> Vec<Item> {
         let usual = self.budget / 16;
-        let summary = self
-            .facts
-            .summary
-            .iter()
-            .map(|text| Item { lead: self.word("summary"), ..self.said(Role::Assistant, text, usual) });
-        let replies = self.facts.replies.iter().map(|text| self.said(Role::Assistant, text, usual.max(40)));
-        newest_first(summary.chain(replies))
+        let mut items = Vec::new();
+        if let Some(summary) = &self.facts.summary {
+            items.push(Item { lead: self.word("summary"), ..self.said(Role::Assistant, summary, usual) });
+        }
+        for reply in &self.facts.replies {
+            items.push(self.said(Role::Assistant, reply, usual.max(40)));
+        }
+        newest_first(items)
     }
 
     fn plan(&self) -> Vec<Item> {
-        let step = |(step, status): &(String, String)| match &**status {
-            "in_progress" => bullet(format!("[ ] {} ({})", self.code(step), self.word("begun"))),
-            "completed" => bullet(format!("[x] {}", self.code(step))),
-            _ => bullet(format!("[ ] {}", self.code(step))),
-        };
-        let mut items = in_order(self.facts.plan.iter().take(200).map(step));
+        let mut steps = Vec::new();
+        for (step, status) in self.facts.plan.iter().take(200) {
+            let step = self.code(step);
+            let line = match status.as_str() {
+                "in_progress" => format!("[ ] {step} ({})", self.word("begun")),
+                "completed" => format!("[x] {step}"),
+                _ => format!("[ ] {step}"),
+            };
+            steps.push(bullet(line));
+        }
+        let mut items = in_order(steps);
         items.sort_by_key(|item| self.facts.plan[item.place].1 == "completed");
         items
     }
 
     fn files(&self) -> Vec<Item> {
-        newest_first(
-            self.facts.files.iter().map(|(letter, path)| bullet(self.code(&format!("{letter} {path}")))),
-        )
+        let mut items = Vec::new();
+        for (letter, path) in &self.facts.files {
+            items.push(bullet(self.code(&format!("{letter} {path}"))));
+        }
+        newest_first(items)
     }
 
     fn call(&self, call: &BriefCall, status: CallResult) -> String {
@@ -189,33 +223,49 @@ impl SectionWriter<'_> {
     /// The last failure, the last few commands, the other failures, then the rest.
     fn commands(&self) -> Vec<Item> {
         let Facts { commands, failures, .. } = self.facts;
-        let is_in = |list: &[&Run], run: &Run| list.iter().any(|it| it.call.text == run.call.text);
-        let latest: Vec<_> = commands.iter().skip(commands.len().saturating_sub(LATEST_COMMANDS)).collect();
-        let older = failures.iter().filter(|run| !is_in(&latest, run));
-        let item = |run: &&Run| {
-            let failure = failures.iter().find(|failure| failure.call.text == run.call.text);
-            let usual = (self.budget / 16).max(60);
-            let quote = failure.and_then(|failure| self.quote(Role::ToolResult, &failure.output, usual));
-            Item { quote, ..bullet(self.call(&run.call, run.status)) }
-        };
-        let mut items =
-            newest_first(older.chain(latest.iter().copied()).collect::<Vec<_>>().iter().map(item));
+        let first_latest = commands.len().saturating_sub(LATEST_COMMANDS);
+        let mut items = Vec::new();
+        for failure in failures {
+            let is_among_latest =
+                commands.range(first_latest..).any(|run| run.call.text == failure.call.text);
+            if !is_among_latest {
+                items.push(self.command(failure));
+            }
+        }
+        for run in commands.range(first_latest..) {
+            items.push(self.command(run));
+        }
+        let mut items = newest_first(items);
         let last_failure = items.iter().find(|item| item.quote.is_some()).map(|item| item.place);
         let count = items.len();
-        items.sort_by_key(|it| (Some(it.place) != last_failure, it.place + 3 < count, it.quote.is_none()));
+        items.sort_by_key(|item| {
+            let is_last_failure = Some(item.place) == last_failure;
+            let is_recent = item.place + 3 >= count;
+            let is_failure = item.quote.is_some();
+            Reverse((is_last_failure, is_recent, is_failure))
+        });
         items
     }
 
+    /// A command, with its output if it failed.
+    fn command(&self, run: &Run) -> Item {
+        let mut item = bullet(self.call(&run.call, run.status));
+        if let Some(failure) = self.facts.failures.iter().find(|it| it.call.text == run.call.text) {
+            let usual = (self.budget / 16).max(60);
+            item.quote = self.quote(Role::ToolResult, &failure.output, usual);
+        }
+        item
+    }
+
     fn unknown(&self) -> Vec<Item> {
-        let has_effect =
-            |call: &&std::rc::Rc<BriefCall>| !matches!(call.purpose, Purpose::Question | Purpose::Plan(_));
-        let calls = self
-            .facts
-            .open
-            .iter()
-            .filter(has_effect)
-            .map(|call| bullet(self.call(call, CallResult::Unknown)));
-        newest_first(calls)
+        let mut items = Vec::new();
+        for call in &self.facts.open {
+            let has_effect = !matches!(call.purpose, Purpose::Question | Purpose::Plan(_));
+            if has_effect {
+                items.push(bullet(self.call(call, CallResult::Unknown)));
+            }
+        }
+        newest_first(items)
     }
 
     fn directory(&self) -> Vec<Item> {
@@ -224,22 +274,29 @@ impl SectionWriter<'_> {
         if !Path::new(cwd).is_dir() {
             return vec![place("gone")];
         }
-        let git = match git::look(Path::new(cwd)) {
-            Git::NoRepository => vec![bullet(self.word("no-git"))],
-            Git::Unknown => vec![bullet(self.word("git-unknown"))],
+        let mut items = vec![place("exists")];
+        match git::look(Path::new(cwd)) {
+            Git::NoRepository => items.push(bullet(self.word("no-git"))),
+            Git::Unknown => items.push(bullet(self.word("git-unknown"))),
             Git::CallResult { branch, changes } => {
                 let branch = self.code(&branch);
                 let n = changes.len();
-                let branch = bullet(say!("brief.git", locale = self.locale, branch = branch, n = n));
-                let lines = changes.iter().take(MOST_STATUS_LINES).map(|line| bullet(self.code(line)));
-                [branch].into_iter().chain(lines).collect()
+                items.push(bullet(say!("brief.git", locale = self.locale, branch = branch, n = n)));
+                for line in changes.iter().take(MOST_STATUS_LINES) {
+                    items.push(bullet(self.code(line)));
+                }
             }
-        };
-        in_order([place("exists")].into_iter().chain(git))
+        }
+        in_order(items)
     }
 
     fn transcript(&self) -> Vec<Item> {
-        newest_first(self.facts.recent.iter().map(|event| match event {
+        let items = self.facts.recent.iter().map(|event| self.event(event)).collect();
+        newest_first(items)
+    }
+
+    fn event(&self, event: &Event) -> Item {
+        match event {
             Event::Said(Role::Reasoning, text) => {
                 let gist = self.masker.safe(text.trim_start().lines().next().unwrap_or_default());
                 self.said(Role::Reasoning, &excerpt(&gist, Style::Words, 50), 50)
@@ -249,9 +306,9 @@ impl SectionWriter<'_> {
             Event::Called(call, status, output) => {
                 let says_more =
                     status.is_failure() || !matches!(call.purpose, Purpose::Edit(_) | Purpose::Plan(_));
-                let quote = says_more.then(|| self.quote(Role::ToolResult, output, 80)).flatten();
+                let quote = if says_more { self.quote(Role::ToolResult, output, 80) } else { None };
                 Item { quote, ..bullet(self.call(call, *status)) }
             }
-        }))
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! Changes files in a session's directory so that a kill at any moment leaves the old or the new.
 
 use std::{
+    collections::BTreeSet,
+    ffi::OsStr,
     fs::{self, File, TryLockError},
     io::{self, BufWriter},
     os::unix::fs::{MetadataExt, OpenOptionsExt},
@@ -33,10 +35,17 @@ fn sync_directory_of(path: &Path) -> io::Result<()> {
 /// The DSH that writes format v0 takes no lock, and so would not keep us from taking it.
 /// Ask before taking it, since a lock file hides that writer.
 pub fn has_writer_without_lock(homes: &Homes, log: &Path) -> bool {
-    let name = log.file_name().and_then(|name| layout::parse_log_name(name.to_str()?));
-    let read = || DshScanner::new(&homes.dsh, &homes.sessions, None).read_one(directory_of(log));
-    name.is_some_and(|(format, _)| !format.has_writer_lock())
-        && read().is_some_and(|session| session.is_live())
+    let Some(name) = log.file_name().and_then(OsStr::to_str) else { return false };
+    let Some((format, _)) = layout::parse_log_name(name) else { return false };
+    if format.has_writer_lock() {
+        return false;
+    }
+    let session = DshScanner::new(&homes.dsh, &homes.sessions, None).read_one(directory_of(log));
+    session.is_some_and(|session| session.is_live())
+}
+
+fn inode(metadata: io::Result<fs::Metadata>) -> Option<u64> {
+    Some(metadata.ok()?.ino())
 }
 
 /// DSH's own write lock on a session.
@@ -52,7 +61,6 @@ impl Lock {
         let was_absent = !path.exists();
         let file = File::options().create(true).append(true).mode(0o600).open(&path);
         let file = file.map_err(Error::writing(&path))?;
-        let inode = |file: io::Result<fs::Metadata>| file.ok().map(|it| it.ino());
         match file.try_lock() {
             // Its last holder may have removed the file between our opening and locking it.
             Ok(()) if inode(file.metadata()) == inode(fs::metadata(&path)) => {
@@ -65,8 +73,14 @@ impl Lock {
 
     /// Locks each directory that holds one of these files.
     pub fn take_all<'a>(files: impl Iterator<Item = &'a PathBuf>) -> Result<Vec<Self>> {
-        let directories: std::collections::BTreeSet<_> = files.map(|file| directory_of(file)).collect();
-        directories.into_iter().filter(|it| it.is_dir()).map(Self::take).collect()
+        let directories: BTreeSet<_> = files.map(|file| directory_of(file)).collect();
+        let mut locks = Vec::new();
+        for directory in directories {
+            if directory.is_dir() {
+                locks.push(Self::take(directory)?);
+            }
+        }
+        Ok(locks)
     }
 }
 
@@ -81,28 +95,33 @@ impl Drop for Lock {
 
 /// Moves a locked session, with whatever else its directory holds.
 pub fn move_directory(from: &Path, to: &Path, locks: &mut [Lock]) -> Result<()> {
-    let rename = || {
-        files::create_parent(to)?;
-        remove_if_unused(to);
-        fs::rename(from, to)?;
-        sync_directory_of(to).and(sync_directory_of(from))
-    };
-    rename().map_err(Error::writing(to))?;
-    let moved = locks.iter_mut().filter(|lock| directory_of(&lock.path) == from);
-    for lock in moved {
-        lock.path = to.join(LOCK_FILE);
+    rename_directory(from, to).map_err(Error::writing(to))?;
+    for lock in locks {
+        if directory_of(&lock.path) == from {
+            lock.path = to.join(LOCK_FILE);
+        }
     }
     Ok(())
 }
 
+fn rename_directory(from: &Path, to: &Path) -> io::Result<()> {
+    files::create_parent(to)?;
+    remove_if_unused(to);
+    fs::rename(from, to)?;
+    sync_directory_of(to).and(sync_directory_of(from))
+}
+
 /// Removes a directory that holds nothing but a lock file.
 pub fn remove_if_unused(directory: &Path) {
-    if fs::read_dir(directory)
-        .is_ok_and(|mut all| all.all(|it| it.is_ok_and(|it| it.file_name() == LOCK_FILE)))
-    {
-        let _ = fs::remove_file(directory.join(LOCK_FILE));
-        let _ = fs::remove_dir(directory);
+    let Ok(entries) = fs::read_dir(directory) else { return };
+    for entry in entries {
+        let Ok(entry) = entry else { return };
+        if entry.file_name() != LOCK_FILE {
+            return;
+        }
     }
+    let _ = fs::remove_file(directory.join(LOCK_FILE));
+    let _ = fs::remove_dir(directory);
 }
 
 pub fn remove(file: &Path) -> Result<()> {
@@ -139,8 +158,8 @@ impl Draft {
     }
 
     pub fn commit(self) -> Result<()> {
-        let renamed = fs::rename(&self.path, &self.target).and_then(|()| sync_directory_of(&self.target));
-        renamed.map_err(Error::writing(&self.target))
+        fs::rename(&self.path, &self.target).map_err(Error::writing(&self.target))?;
+        sync_directory_of(&self.target).map_err(Error::writing(&self.target))
     }
 }
 

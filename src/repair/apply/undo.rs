@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    ffi::OsStr,
     path::{Path, PathBuf},
 };
 
@@ -36,7 +37,9 @@ pub struct Undo {
 
 impl Undo {
     pub fn plan(setup: &Setup, id: &str) -> Result<Self> {
-        let backup = Backup::latest(setup, id).ok_or_else(|| error!(NothingToUndo, id = id))?;
+        let Some(backup) = Backup::latest(setup, id) else {
+            return Err(error!(NothingToUndo, id = id));
+        };
         let then = &backup.manifest;
         let log = setup.homes.sessions.join(&then.log);
         let mut touched = BTreeMap::new();
@@ -58,15 +61,17 @@ impl Undo {
     }
 
     fn check_unchanged(&self) -> Result<()> {
-        let is_unchanged = self.touched.iter().all(|(path, then)| Stamp::at(path) == *then);
-        if is_unchanged { Ok(()) } else { Err(error!(LogChanged)) }
+        for (path, then) in &self.touched {
+            if Stamp::at(path) != *then {
+                return Err(error!(LogChanged));
+            }
+        }
+        Ok(())
     }
 
     /// Gives the folder that keeps the log as it was before the undo.
     pub fn run(mut self, setup: &Setup) -> Result<PathBuf> {
-        let root = &setup.homes.sessions;
-        let manifest = self.backup.manifest.clone();
-        let mut log = root.join(&manifest.log);
+        let log = setup.homes.sessions.join(&self.backup.manifest.log);
         let copies = self.backup.copies(setup);
         if self.touched.keys().any(|path| swap::has_writer_without_lock(&setup.homes, path)) {
             return Err(error!(RepairLoaded));
@@ -76,53 +81,71 @@ impl Undo {
         let present: Vec<_> = self.touched.keys().filter(|path| path.exists()).cloned().collect();
         let before = Manifest::new(setup, Action::Undo, &read(&self.id, &log), &present);
         let kept = Backup::make(setup, before)?.folder;
-        let id = self.id.clone();
-        let record = |stage, detail: &str| {
-            let link = Some(kept.to_string_lossy().into_owned());
-            setup.journal().append(&Record { link, ..Record::new(&id, Action::Undo, stage, detail) })
-        };
-        record(Stage::Intent, "")?;
-
-        let mut restore = || {
-            // Only the files themselves show a writer that we could not see.
-            self.check_unchanged()?;
-            files::remove(&header::projection_cache(&setup.homes.dsh, &self.id))?;
-            if let Some(from) = &manifest.moved_from
-                && log.exists()
-            {
-                swap::move_directory(directory_of(&log), &root.join(from), &mut locks)?;
-                log = root.join(from).join(log.file_name().unwrap_or_default());
-            }
-            for (copy, original) in &copies {
-                Draft::copy(copy, original)?.commit()?;
-            }
-            if manifest.rewritten && log.exists() && copies.iter().all(|copy| copy.1 != log) {
-                swap::remove(&log)?;
-            }
-            self.backup.manifest.undone = true;
-            self.backup.save()
-        };
-        match restore() {
-            Ok(()) => record(Stage::Ended, "").map(|()| kept.clone()),
-            Err(why) => record(Stage::Failed, &why.message).and(Err(why)),
+        self.record(setup, &kept, Stage::Intent, "")?;
+        if let Err(why) = self.restore(setup, log, &copies, &mut locks) {
+            self.record(setup, &kept, Stage::Failed, &why.message)?;
+            return Err(why);
         }
+        self.record(setup, &kept, Stage::Ended, "")?;
+        Ok(kept)
+    }
+
+    fn record(&self, setup: &Setup, kept: &Path, stage: Stage, detail: &str) -> Result<()> {
+        let link = Some(kept.to_string_lossy().into_owned());
+        setup.journal().append(&Record { link, ..Record::new(&self.id, Action::Undo, stage, detail) })
+    }
+
+    fn restore(
+        &mut self,
+        setup: &Setup,
+        mut log: PathBuf,
+        copies: &[(PathBuf, PathBuf)],
+        locks: &mut [Lock],
+    ) -> Result<()> {
+        // Only the files themselves show a writer that we could not see.
+        self.check_unchanged()?;
+        files::remove(&header::projection_cache(&setup.homes.dsh, &self.id))?;
+        let manifest = &mut self.backup.manifest;
+        if let Some(from) = &manifest.moved_from
+            && log.exists()
+        {
+            let old_directory = setup.homes.sessions.join(from);
+            swap::move_directory(directory_of(&log), &old_directory, locks)?;
+            log = old_directory.join(log.file_name().unwrap_or_default());
+        }
+        for (copy, original) in copies {
+            Draft::copy(copy, original)?.commit()?;
+        }
+        if manifest.rewritten && log.exists() && copies.iter().all(|(_, original)| *original != log) {
+            swap::remove(&log)?;
+        }
+        manifest.undone = true;
+        self.backup.save()
     }
 }
 
 fn gained(then: &Manifest, now: &Session) -> u64 {
-    now.turns.saturating_sub(then.turns).max(backup::prompts(now).saturating_sub(then.prompts))
+    let turns = now.turns.saturating_sub(then.turns);
+    let prompts = backup::prompts(now).saturating_sub(then.prompts);
+    turns.max(prompts)
+}
+
+fn size(path: &Path) -> Option<u64> {
+    Some(Stamp::at(path)?.size)
 }
 
 /// A repair that was killed halfway leaves originals in their places.
 fn is_same_file(copy: &Path, original: &Path) -> bool {
-    let size = |path| Stamp::at(path).map(|stamp| stamp.size);
     size(copy) == size(original) && std::fs::read(copy).ok() == std::fs::read(original).ok()
 }
 
 /// A log as it is now.
 fn read(id: &str, log: &Path) -> Session {
     let found = Session { id: id.to_owned(), path: log.to_owned(), ..Session::default() };
-    let named = log.file_name().and_then(|name| layout::parse_log_name(name.to_str()?));
-    let pass = named.and_then(|(_, encoding)| Pass::<LogFold>::read(&found.path, encoding, None).ok());
-    pass.map_or(found.clone(), |pass| pass.fold.describe(found))
+    let Some(name) = log.file_name().and_then(OsStr::to_str) else { return found };
+    let Some((_, encoding)) = layout::parse_log_name(name) else { return found };
+    match Pass::<LogFold>::read(log, encoding, None) {
+        Ok(pass) => pass.fold.describe(found),
+        Err(_) => found,
+    }
 }

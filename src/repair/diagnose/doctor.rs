@@ -15,7 +15,7 @@ use crate::{
         Diagnosis, FaultKind, Reason, ReasonKind, Remedy,
         log::{examine::Obstacle, header, salvage::Meter},
     },
-    session::{Damage, Session},
+    session::{Damage, Format, Session},
     store::{
         dsh::{layout, row::Header},
         frames::Encoding,
@@ -40,7 +40,8 @@ impl Doctor {
         let setup = &home.setup;
         let root = setup.homes.sessions.clone();
         let logs = crate::off_thread(move || layout::discover(&root).0).await;
-        let installed = Installed::find(setup, logs.iter().any(|log| log.format.needs_migration())).await;
+        let has_old_logs = logs.iter().any(|log| log.format.needs_migration());
+        let installed = Installed::find(setup, has_old_logs).await;
         let mut namesakes = HashMap::<_, Vec<_>>::new();
         for log in &logs {
             namesakes.entry(log.id()).or_default().push(log.path.clone());
@@ -51,15 +52,19 @@ impl Doctor {
 
     /// Another project's directory for the same id. Only the user can say which project is meant.
     fn namesake(&self, own: &Header) -> Option<&Path> {
-        let is_rival = |path: &&PathBuf| {
-            header::read(path).is_some_and(|other| {
-                let home = |it: &Header| {
-                    layout::session_directory(&self.home.setup.homes.sessions, &it.id, it.cwd.as_deref())
-                };
-                path.starts_with(home(&other)) && home(&other) != home(own)
-            })
-        };
-        self.namesakes.get(&own.id)?.iter().find(is_rival)?.parent()
+        for path in self.namesakes.get(&own.id)? {
+            let Some(other) = header::read(path) else { continue };
+            let other_directory = self.directory_for(&other);
+            if path.starts_with(&other_directory) && other_directory != self.directory_for(own) {
+                return path.parent();
+            }
+        }
+        None
+    }
+
+    /// Where a log with this header belongs.
+    fn directory_for(&self, header: &Header) -> PathBuf {
+        layout::session_directory(&self.home.setup.homes.sessions, &header.id, header.cwd.as_deref())
     }
 
     /// Reads the session's log afresh, and changes nothing. It blocks, and fails only if cancelled.
@@ -78,28 +83,18 @@ impl Doctor {
 
     fn examine(&self, session: &Session, progress: &Progress) -> Result<Diagnosis> {
         let directory = session.path.parent().unwrap_or(&session.path);
-        let without_repair = |remedy, reason: Reason| Diagnosis::of(session, remedy, Some(reason));
-        let too_new = |format| {
-            without_repair(
-                Remedy::Upgrade,
-                ReasonKind::TooNew.saying(say!("reason.too-new", format = format)),
-            )
-        };
-        let out_of_reach = |damage: Damage| {
-            let words = say!("reason.out-of-reach", damage = damage);
-            without_repair(Remedy::Nothing, ReasonKind::OutOfReach.saying(words))
-        };
-        let meter = Meter { progress, pass: 0, passes: if session.damage.is_some() { 2 } else { 1 } };
+        let passes = if session.damage.is_some() { 2 } else { 1 };
+        let meter = Meter { progress, pass: 0, passes };
         let mut placement = match Placement::of(&self.home.setup.homes, directory, self.encoding, meter) {
             Ok(Some(placement)) => placement,
-            Ok(None) => return Ok(too_new(session.format)),
+            Ok(None) => return Ok(too_new(session, session.format)),
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {
                 return Err(error!(RepairCancelled));
             }
             Err(cause) if cause.kind() == io::ErrorKind::FileTooLarge => {
-                return Ok(out_of_reach(Damage::TooLarge));
+                return Ok(out_of_reach(session, Damage::TooLarge));
             }
-            Err(cause) => return Ok(out_of_reach(Damage::Inaccessible(cause.to_string()))),
+            Err(cause) => return Ok(out_of_reach(session, Damage::Inaccessible(cause.to_string()))),
         };
         if let Some(other) = self.namesake(&placement.best.header) {
             placement.best.findings.fault(FaultKind::Duplicate, 0, &other.to_string_lossy());
@@ -108,7 +103,7 @@ impl Doctor {
         let best = &placement.best;
         let format = placement.best.header.version;
         if format.is_too_new() {
-            return Ok(too_new(format));
+            return Ok(too_new(session, format));
         }
         let faults = best.findings.faults();
         if let Some(obstacle) = best.obstacle {
@@ -120,10 +115,8 @@ impl Doctor {
             if faults.iter().any(|fault| fault.kind.breaks_host()) {
                 reason += &say!("reason.move-out", path = directory.display());
             }
-            return Ok(Diagnosis {
-                faults,
-                ..without_repair(remedy, ReasonKind::Obstacle(obstacle).saying(reason))
-            });
+            let reason = ReasonKind::Obstacle(obstacle).saying(reason);
+            return Ok(Diagnosis { faults, ..without_repair(session, remedy, reason) });
         }
         let stranded = self.installed.cannot_migrate(format, best.findings.unmigratable.as_deref());
         let (remedy, reason) = match (placement.newer_format(), self.installed.lacks(format)) {
@@ -132,10 +125,12 @@ impl Doctor {
                 (Remedy::SetAsideNewer, Some(ReasonKind::NewerBeside.saying(words)))
             }
             _ if !faults.is_empty() => (Remedy::Repair, stranded),
-            (_, Some(reason)) => return Ok(without_repair(Remedy::Upgrade, reason)),
+            (_, Some(reason)) => return Ok(without_repair(session, Remedy::Upgrade, reason)),
             _ => {
-                let sound = Diagnosis::of(session, Remedy::NotNeeded, None);
-                return Ok(stranded.map_or(sound, |reason| without_repair(Remedy::HandOver, reason)));
+                return Ok(match stranded {
+                    Some(reason) => without_repair(session, Remedy::HandOver, reason),
+                    None => Diagnosis::of(session, Remedy::NotNeeded, None),
+                });
             }
         };
         let mended = Session {
@@ -145,8 +140,8 @@ impl Doctor {
             archived: session.archived,
             handed_to: session.handed_to.clone(),
             forked_to: session.forked_to.clone(),
-            entered_directory_gone: best.session.directory().is_some_and(|it| !Path::new(it).is_dir()),
-            directory_gone: best.session.cwd.as_ref().is_some_and(|cwd| !Path::new(cwd).is_dir()),
+            entered_directory_gone: best.session.directory().is_some_and(is_gone),
+            directory_gone: best.session.cwd.as_deref().is_some_and(is_gone),
             ..best.session.clone()
         };
         let prompts = count!("kept.prompts", mended.user_messages + mended.work.waiting.len() as u64);
@@ -163,4 +158,22 @@ impl Doctor {
             placement: Some(Arc::new(placement)),
         })
     }
+}
+
+fn without_repair(session: &Session, remedy: Remedy, reason: Reason) -> Diagnosis {
+    Diagnosis::of(session, remedy, Some(reason))
+}
+
+fn too_new(session: &Session, format: Format) -> Diagnosis {
+    let words = say!("reason.too-new", format = format);
+    without_repair(session, Remedy::Upgrade, ReasonKind::TooNew.saying(words))
+}
+
+fn out_of_reach(session: &Session, damage: Damage) -> Diagnosis {
+    let words = say!("reason.out-of-reach", damage = damage);
+    without_repair(session, Remedy::Nothing, ReasonKind::OutOfReach.saying(words))
+}
+
+fn is_gone(directory: &str) -> bool {
+    !Path::new(directory).is_dir()
 }

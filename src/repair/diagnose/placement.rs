@@ -12,7 +12,12 @@ use crate::{
         salvage::{LogBytes, Meter},
     },
     session::Format,
-    store::{Homes, dsh::layout, frames::Encoding, pass::Stamp},
+    store::{
+        Homes,
+        dsh::{layout, row::Header},
+        frames::Encoding,
+        pass::Stamp,
+    },
 };
 
 type Log = (PathBuf, Format, Encoding);
@@ -37,6 +42,20 @@ fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
+fn format_of(path: &Path) -> Option<Format> {
+    let (format, _) = layout::parse_log_name(path.file_name()?.to_str()?)?;
+    Some(format)
+}
+
+fn stamps_of(logs: &[Log]) -> Vec<(PathBuf, Option<Stamp>)> {
+    logs.iter().map(|(path, ..)| (path.clone(), Stamp::at(path))).collect()
+}
+
+/// Whether a header names another session than ours, or another project.
+fn is_stranger(other: &Header, own: &Header) -> bool {
+    !other.id.is_empty() && (other.id != own.id || other.cwd != own.cwd)
+}
+
 impl Placement {
     /// `None` if every log in the directory is of a newer format.
     pub fn of(
@@ -46,23 +65,17 @@ impl Placement {
         meter: Meter<'_>,
     ) -> io::Result<Option<Self>> {
         let mut logs = layout::logs_in(directory)?;
-        let mut seen: Vec<_> = logs.iter().map(|log| (log.0.clone(), Stamp::at(&log.0))).collect();
+        let mut seen = stamps_of(&logs);
         let mut copies = examine_newest(homes, &logs, meter)?;
-        let Some(header) = copies.iter().map(|it| &it.header).find(|it| !it.id.is_empty()).cloned() else {
-            let unplaced = copies.into_iter().max_by_key(|it| it.rows.len());
-            return Ok(unplaced.map(|mut best| {
-                for (path, ..) in logs.iter().filter(|log| log.2 != encoding) {
-                    best.findings.fault(FaultKind::WrongEncoding, 0, &name_of(path));
-                }
-                let log = best.source.path.clone();
-                Self { best, encoding, log, rewrites: false, set_aside: Vec::new(), moves_to: None, seen }
-            }));
+        let Some(identified) = copies.iter().find(|copy| !copy.header.id.is_empty()) else {
+            return Ok(Self::unplaced(copies, &logs, encoding, seen));
         };
+        let header = identified.header.clone();
         let home = layout::session_directory(&homes.sessions, &header.id, header.cwd.as_deref());
         let is_away = home != directory && fs::canonicalize(&home).ok() != Some(fs::canonicalize(directory)?);
         let rivals = if is_away { layout::logs_in(&home).unwrap_or_default() } else { Vec::new() };
         let is_duplicate = !rivals.is_empty();
-        seen.extend(rivals.iter().map(|log| (log.0.clone(), Stamp::at(&log.0))));
+        seen.extend(stamps_of(&rivals));
         copies.extend(examine_newest(homes, &rivals, meter)?);
         logs.extend(rivals);
 
@@ -72,12 +85,11 @@ impl Placement {
             let rank = (it.obstacle.is_none(), it.header.version, it.rows.len(), it.findings.is_sound());
             (rank, it.source.path == place_of(it))
         });
-        let is_stranger = |it: &Examined| {
-            !it.header.id.is_empty() && (&it.header.id, &it.header.cwd) != (&header.id, &header.cwd)
-        };
-        let is_occupied = copies.iter().any(is_stranger);
+        let is_occupied = copies.iter().any(|copy| is_stranger(&copy.header, &header));
         let Some(mut best) = copies.pop() else { return Ok(None) };
-        best.obstacle = best.obstacle.or(is_occupied.then_some(Obstacle::Occupied));
+        if is_occupied && best.obstacle.is_none() {
+            best.obstacle = Some(Obstacle::Occupied);
+        }
         let log = place_of(&best);
         let rows = std::mem::take(&mut best.rows);
         let rewrites =
@@ -113,8 +125,25 @@ impl Placement {
                 set_aside.push(path);
             }
         }
-        let moves_to = (is_away && !is_duplicate).then_some(home);
+        let moves_to = if is_away && !is_duplicate { Some(home) } else { None };
         Ok(Some(Self { best, encoding, log, rewrites, set_aside, moves_to, seen }))
+    }
+
+    /// The longest copy, left where it is, since no copy says which session it belongs to.
+    fn unplaced(
+        copies: Vec<Examined>,
+        logs: &[Log],
+        encoding: Encoding,
+        seen: Vec<(PathBuf, Option<Stamp>)>,
+    ) -> Option<Self> {
+        let mut best = copies.into_iter().max_by_key(|copy| copy.rows.len())?;
+        for (path, _, named) in logs {
+            if *named != encoding {
+                best.findings.fault(FaultKind::WrongEncoding, 0, &name_of(path));
+            }
+        }
+        let log = best.source.path.clone();
+        Some(Self { best, encoding, log, rewrites: false, set_aside: Vec::new(), moves_to: None, seen })
     }
 
     pub fn is_current(&self) -> bool {
@@ -123,8 +152,14 @@ impl Placement {
 
     /// The format of a log that is set aside because it is newer than we read.
     pub fn newer_format(&self) -> Option<Format> {
-        let format = |path: &PathBuf| Some(layout::parse_log_name(path.file_name()?.to_str()?)?.0);
-        self.set_aside.iter().filter_map(format).find(|format| format.is_too_new())
+        for path in &self.set_aside {
+            if let Some(format) = format_of(path)
+                && format.is_too_new()
+            {
+                return Some(format);
+            }
+        }
+        None
     }
 
     /// The log's path when all is done.
@@ -138,18 +173,26 @@ impl Placement {
     /// The files that are replaced or removed.
     pub fn originals(&self) -> Vec<PathBuf> {
         let kept_as_is = !self.rewrites && self.moves_to.is_none();
-        let log = Some(self.log.clone()).filter(|log| !kept_as_is && log.exists());
-        log.into_iter().chain(self.set_aside.iter().cloned()).collect()
+        let mut originals = Vec::new();
+        if !kept_as_is && self.log.exists() {
+            originals.push(self.log.clone());
+        }
+        originals.extend_from_slice(&self.set_aside);
+        originals
     }
 }
 
 /// The highest generation that we can read. One with no row left gives way to the one before it.
 fn examine_newest(homes: &Homes, logs: &[Log], meter: Meter<'_>) -> io::Result<Vec<Examined>> {
     let mut copies: Vec<Examined> = Vec::new();
-    for generation in logs.chunk_by(|a, b| a.1 == b.1).filter(|it| !it[0].1.is_too_new()) {
+    for generation in logs.chunk_by(|a, b| a.1 == b.1) {
+        let (_, format, _) = generation[0];
+        if format.is_too_new() {
+            continue;
+        }
         if copies.iter().all(|copy| copy.obstacle == Some(Obstacle::NoRows)) {
-            for (path, format, named) in generation {
-                copies.push(examine(&homes.dsh, LogBytes::open(path, *named)?, *format, meter)?);
+            for (path, _, named) in generation {
+                copies.push(examine(&homes.dsh, LogBytes::open(path, *named)?, format, meter)?);
             }
         }
     }

@@ -1,8 +1,12 @@
 //! Checks a log's header, and rebuilds a lost one from what the rows and the disk still say.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use serde_json::{Value, json};
+use walkdir::{DirEntry, WalkDir};
 
 use super::{
     findings::{Change, FaultKind, Findings},
@@ -42,29 +46,30 @@ impl Clues {
     /// `searching` is for a log with no header: only then are its messages looked into.
     pub fn see(&mut self, row: &Row<'_>, id: &str, searching: bool) {
         self.first_time.get_or_insert(row.time);
-        let data = || row.parse_data::<Value>().unwrap_or_default();
         match row.r#type {
-            Type::EndSeed => self.has_seed_marker |= row.parse_data().is_some_and(|it: Facts| it.inherited),
+            Type::EndSeed => {
+                if let Some(facts) = row.parse_data::<Facts>() {
+                    self.has_seed_marker |= facts.inherited;
+                }
+            }
             Type::Other if row.name == DELIVERY.as_bytes() => {
                 let is_own = memchr::memmem::find(row.data, id.as_bytes()).is_some();
                 if !is_own && !self.has_seed_marker {
-                    self.parent = data()["sessionId"].as_str().map(str::to_owned);
+                    self.parent = data_of(row)["sessionId"].as_str().map(str::to_owned);
                     self.last_inherited = Some(row.seq);
                 }
             }
             _ if !searching => {}
             Type::SubagentDescriptor => self.is_subagent = true,
-            Type::PresetSelected => self.preset = data()["agentPreset"].as_str().map(str::to_owned),
-            Type::RequestHeader if self.tools.is_none() => {
-                let name = |tool: &Value| tool["name"].as_str().map(str::to_owned);
-                self.tools =
-                    data()["header"]["tools"].as_array().map(|all| all.iter().filter_map(name).collect());
-            }
+            Type::PresetSelected => self.preset = data_of(row)["agentPreset"].as_str().map(str::to_owned),
+            Type::RequestHeader if self.tools.is_none() => self.tools = tool_names(&data_of(row)),
             Type::UserMessage if self.directories.len() < 100 => {
-                let text = row.parse_data().map(|message: Message| message.text()).unwrap_or_default();
-                let quoted = |words| json::leading::<String>(text.split_once(words)?.1.as_bytes());
-                self.directories.extend(quoted("Current working directory: "));
-                self.parent = self.parent.take().or_else(|| quoted("Your parent agent id is "));
+                let Some(message) = row.parse_data::<Message>() else { return };
+                let text = message.text();
+                self.directories.extend(quoted_after(&text, "Current working directory: "));
+                if self.parent.is_none() {
+                    self.parent = quoted_after(&text, "Your parent agent id is ");
+                }
             }
             _ => {}
         }
@@ -74,8 +79,34 @@ impl Clues {
     fn guessed_preset(&self) -> Option<&'static str> {
         let tools = self.tools.as_ref()?;
         let has = |name| tools.iter().any(|tool| tool == name);
-        if has("run_code") { Some("ptc") } else { (tools.len() <= 3 && has("bash")).then_some("minimal") }
+        if has("run_code") {
+            Some("ptc")
+        } else if tools.len() <= 3 && has("bash") {
+            Some("minimal")
+        } else {
+            None
+        }
     }
+}
+
+fn data_of(row: &Row<'_>) -> Value {
+    row.parse_data().unwrap_or_default()
+}
+
+fn tool_names(request: &Value) -> Option<Vec<String>> {
+    let mut names = Vec::new();
+    for tool in request["header"]["tools"].as_array()? {
+        if let Some(name) = tool["name"].as_str() {
+            names.push(name.to_owned());
+        }
+    }
+    Some(names)
+}
+
+/// The JSON string that follows these words.
+fn quoted_after(text: &str, words: &str) -> Option<String> {
+    let (_, rest) = text.split_once(words)?;
+    json::leading(rest.as_bytes())
 }
 
 /// The header as DSH would accept it.
@@ -106,7 +137,7 @@ pub fn mend(line: &str, clues: &Clues, findings: &mut Findings) -> Option<String
 }
 
 /// DSH's own summary of a session, which it rebuilds from the log when it is missing.
-pub fn projection_cache(home: &Path, id: &str) -> std::path::PathBuf {
+pub fn projection_cache(home: &Path, id: &str) -> PathBuf {
     home.join("storages/session_projcache/sessions").join(layout::encode_segment(id) + ".json")
 }
 
@@ -125,19 +156,59 @@ pub fn read(path: &Path) -> Option<Header> {
     Header::parse(&LogBytes::open(path, named).ok()?.first_line().ok()?)
 }
 
+fn project_name_of(entry: &DirEntry) -> String {
+    layout::project_name(entry.path().to_str())
+}
+
+fn leads_to(project: &str, entry: &DirEntry) -> bool {
+    entry.file_type().is_dir() && project.starts_with(project_name_of(entry).trim_end_matches('-'))
+}
+
 /// A project's name is lossy, but the file system may hold just one directory that it fits.
 fn only_directory_named(project: &str) -> Option<String> {
-    let name_of = |entry: &walkdir::DirEntry| layout::project_name(entry.path().to_str());
-    let leads_there = |entry: &walkdir::DirEntry| {
-        entry.file_type().is_dir() && project.starts_with(name_of(entry).trim_end_matches('-'))
-    };
-    let candidates = walkdir::WalkDir::new("/").min_depth(1).into_iter().filter_entry(leads_there).flatten();
-    let mut found = candidates.filter(|entry| name_of(entry) == project);
+    let walk = WalkDir::new("/").min_depth(1).into_iter();
+    let candidates = walk.filter_entry(|entry| leads_to(project, entry)).flatten();
+    let mut found = candidates.filter(|entry| project_name_of(entry) == project);
     let only = found.next()?;
     if found.next().is_some() {
         return None;
     }
     only.path().to_str().map(str::to_owned)
+}
+
+/// The paths in a folder, as far as it can be read.
+fn paths_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn text_at(value: &Value, pointer: &str) -> Option<String> {
+    let text = value.pointer(pointer)?.as_str()?;
+    Some(text.to_owned())
+}
+
+fn is_project_of(project: &Path, cwd: &str) -> bool {
+    project.ends_with(layout::project_name(Some(cwd)))
+}
+
+/// The directory that a project is named after: one of the candidates, or that of one of the
+/// project's sessions, or the only one on the disk that fits.
+fn working_directory(project: &Path, candidates: Vec<String>) -> Option<String> {
+    for cwd in candidates {
+        if is_project_of(project, &cwd) {
+            return Some(cwd);
+        }
+    }
+    for neighbour in paths_in(project) {
+        for log in paths_in(&neighbour) {
+            if let Some(header) = read(&log)
+                && let Some(cwd) = header.cwd
+                && is_project_of(project, &cwd)
+            {
+                return Some(cwd);
+            }
+        }
+    }
+    only_directory_named(project.file_name()?.to_str()?)
 }
 
 /// `None` if nothing says where the session worked, without which DSH cannot resume it.
@@ -151,22 +222,20 @@ pub fn rebuild(
     let directory = log.parent()?;
     let project = directory.parent()?;
     let id = layout::id_of(directory);
-    let inside = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
-    let older = inside(directory).find_map(|other| read(&other)).unwrap_or_default();
+    let older = paths_in(directory).find_map(|other| read(&other)).unwrap_or_default();
     let cached: Value = files::read_json(&projection_cache(home, &id)).unwrap_or_default();
-    let cached = |pointer| cached.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
-    let neighbours = inside(project).flat_map(|other| inside(&other)).filter_map(|other| read(&other)?.cwd);
-    let told = older.cwd.into_iter().chain(cached("/record/identity/cwd")).chain(clues.directories.clone());
-    let cwd = told.chain(neighbours).find(|cwd| project.ends_with(layout::project_name(Some(cwd))));
-    let cwd = cwd.or_else(|| only_directory_named(project.file_name()?.to_str()?))?;
+    let mut candidates = Vec::new();
+    candidates.extend(older.cwd);
+    candidates.extend(text_at(&cached, "/record/identity/cwd"));
+    candidates.extend_from_slice(&clues.directories);
+    let cwd = working_directory(project, candidates)?;
 
-    let known = older.agent_preset.or(cached("/record/rows/agentPreset/val")).or(clues.preset.clone());
+    let cached_preset = text_at(&cached, "/record/rows/agentPreset/val");
+    let known = older.agent_preset.or(cached_preset).or(clues.preset.clone());
     let preset = known.clone().or(clues.guessed_preset().map(str::to_owned));
     findings.change(Change::Header, 1);
-    findings.change(
-        if preset.is_some() { Change::GuessedPreset } else { Change::Preset },
-        known.is_none().into(),
-    );
+    let preset_change = if preset.is_some() { Change::GuessedPreset } else { Change::Preset };
+    findings.change(preset_change, known.is_none().into());
     let is_seeded = clues.has_seed_marker || clues.last_inherited.is_some();
     let members = [
         ("version", json!(version)),
@@ -180,8 +249,10 @@ pub fn rebuild(
         ("agentPreset", json!(preset)),
     ];
     let mut header = Object::parse(r#"{"type":"session"}"#)?;
-    for (key, value) in members.into_iter().filter(|member| !member.1.is_null()) {
-        header.set(key, value);
+    for (key, value) in members {
+        if !value.is_null() {
+            header.set(key, value);
+        }
     }
     Some(header.json())
 }

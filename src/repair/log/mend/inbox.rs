@@ -58,10 +58,21 @@ impl Inbox {
 
     /// The list and the place of a waiting message.
     fn find(&self, id: &str) -> Option<(usize, usize)> {
-        let place =
-            |list: usize| self.lists[list].iter().position(|it| it.as_ref().is_some_and(|it| it.id == id));
-        [QUEUE, STEERING].into_iter().find_map(|list| Some((list, place(list)?)))
+        for list in [QUEUE, STEERING] {
+            for (at, slot) in self.lists[list].iter().enumerate() {
+                if let Some(message) = slot
+                    && message.id == id
+                {
+                    return Some((list, at));
+                }
+            }
+        }
+        None
     }
+}
+
+fn is_doubted(slot: &Option<Message>) -> bool {
+    slot.as_ref().is_some_and(|message| message.doubted)
 }
 
 fn known(messages: &[Option<Message>]) -> usize {
@@ -73,8 +84,12 @@ impl Mender {
         let target = TARGETS.iter().position(|it| **it == *data.text("target"));
         let start = data.get::<usize>("start");
         let count = data.get::<usize>("removedCount").unwrap_or(0);
-        let fits = start.filter(|start| start.saturating_add(count) <= LONGEST && data.is_list("inserted"));
-        let (target, start) = self.unless_orphan(target.zip(fits))?;
+        let fits = match start {
+            Some(start) => start.saturating_add(count) <= LONGEST && data.is_list("inserted"),
+            None => false,
+        };
+        let place = if fits { target.zip(start) } else { None };
+        let (target, start) = self.unless_orphan(place)?;
         let list = &mut self.inbox.lists[target];
         if list.len() < start + count {
             list.resize_with(start + count, || None);
@@ -93,24 +108,24 @@ impl Mender {
         let mut at = start;
         let inserted = data.retain_in("inserted", |message| {
             let id = message.text("id").into_string();
-            let is_new = self.inbox.find(&id).is_none();
-            if is_new {
-                self.inbox.lists[target]
-                    .insert(at, Some(Message { id, json: message.json(), doubted: false }));
-                at += 1;
+            if self.inbox.find(&id).is_some() {
+                changed = true;
+                return false;
             }
-            changed |= !is_new;
-            is_new
+            let message = Message { id, json: message.json(), doubted: false };
+            self.inbox.lists[target].insert(at, Some(message));
+            at += 1;
+            true
         });
         if changed {
             self.adjusted(Change::Inbox);
         }
-        (!changed || !is_empty || inserted > 0).then_some(())
+        let is_emptied = changed && is_empty && inserted == 0;
+        if is_emptied { None } else { Some(()) }
     }
 
     /// A step begins: it took what waited for it, even if the rows that say so are lost.
     pub(super) fn claim_doubted(&mut self, from_queue: bool) {
-        let is_doubted = |message: &Option<Message>| message.as_ref().is_some_and(|it| it.doubted);
         while let Some(at) = self.inbox.lists[STEERING].iter().position(is_doubted) {
             self.add_removal(STEERING, at);
         }
@@ -130,9 +145,9 @@ impl Mender {
     }
 
     pub(super) fn prompt_logged(&mut self, id: &str) {
-        let is_stale =
-            |&(list, at): &(usize, usize)| self.inbox.lists[list][at].as_ref().is_some_and(|it| it.doubted);
-        if let Some((list, at)) = self.inbox.find(id).filter(is_stale) {
+        if let Some((list, at)) = self.inbox.find(id)
+            && is_doubted(&self.inbox.lists[list][at])
+        {
             self.add_removal(list, at);
         }
         self.inbox.taken.retain(|message| message.id != id);
@@ -155,7 +170,9 @@ impl Mender {
                 self.mended(FaultKind::Unpaired, Change::Prompt);
                 let seq = self.add("user/message", copy.json(), APPEND);
                 self.push_node(seq, Role::User);
-                self.records.human_messages.extend(is_human.then_some(seq));
+                if is_human {
+                    self.records.human_messages.push(seq);
+                }
             }
         }
     }

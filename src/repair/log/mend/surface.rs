@@ -57,24 +57,44 @@ impl Surface {
 
     /// The span between two nodes, if `listed` has all of it.
     fn exact(&self, ends: [Option<u64>; 2], listed: &HashSet<u64>) -> Option<Range<usize>> {
-        let span = self.position(ends[0]?)?..self.position(ends[1]?)? + 1;
-        let nodes = self.nodes.get(span.clone()).filter(|nodes| !nodes.is_empty())?;
-        nodes.iter().all(|node| listed.contains(&node.seq)).then_some(span)
+        let [first, last] = ends;
+        let start = self.position(first?)?;
+        let end = self.position(last?)? + 1;
+        let nodes = self.nodes.get(start..end)?;
+        if nodes.is_empty() || nodes.iter().any(|node| !listed.contains(&node.seq)) {
+            return None;
+        }
+        Some(start..end)
+    }
+
+    fn is_result(&self, at: usize) -> bool {
+        matches!(self.nodes.get(at), Some(Node { role: Role::Result { .. }, .. }))
+    }
+
+    /// Whether a span leaves the system message at the head alone.
+    fn spares_head(&self, span: &Range<usize>) -> bool {
+        span.start > 0 || !self.has_head()
+    }
+
+    /// Whether a row of this role may replace a span. Only a system message may replace the head.
+    fn may_replace(&self, span: &Range<usize>, role: Role) -> bool {
+        self.spares_head(span) || (role == Role::System && span.len() == 1)
     }
 
     /// The span over what survives of `listed`, cut so that no call is parted from its result.
     fn nearest(&self, listed: &HashSet<u64>) -> Option<Range<usize>> {
         let is_listed = |node: &Node| listed.contains(&node.seq);
-        let is_result =
-            |at: usize| self.nodes.get(at).is_some_and(|it| matches!(it.role, Role::Result { .. }));
         let mut end = self.nodes.iter().rposition(is_listed)? + 1;
         let foreign = self.nodes[..end].iter().rposition(|it| self.unknown_to_writer.contains(&it.seq));
-        let floor = foreign.map_or(0, |at| at + 1).max(self.has_head().into());
+        let floor = match foreign {
+            Some(at) => at + 1,
+            None => usize::from(self.has_head()),
+        };
         let mut start = floor + self.nodes.get(floor..end)?.iter().position(is_listed)?;
-        while start > floor && is_result(start) {
+        while start > floor && self.is_result(start) {
             start -= 1;
         }
-        while is_result(end) {
+        while self.is_result(end) {
             end += 1;
         }
         Some(start..end)
@@ -124,7 +144,9 @@ impl Mender {
                 self.need_compaction(source);
             }
         }
-        self.records.human_messages.extend(is_human.then_some(self.next));
+        if is_human {
+            self.records.human_messages.push(self.next);
+        }
         self.surface_row(event, Role::User, claim)
     }
 
@@ -175,17 +197,18 @@ impl Mender {
     ) -> Kept {
         if !is_appended(event) {
             let (sources, exact) = self.replaced(event);
-            let spares_head = |span: &Range<usize>| {
-                span.start > 0 || !self.surface.has_head() || (role == Role::System && span.len() == 1)
+            let span = match exact {
+                Some(span)
+                    if self.surface.may_replace(&span, role)
+                        && claim.as_ref().is_none_or(|it| *it == span) =>
+                {
+                    Some(span)
+                }
+                _ => {
+                    self.adjusted(Change::Span);
+                    self.fallback_span(role, claim, &sources)
+                }
             };
-            let exact = exact.filter(|span| spares_head(span) && claim.as_ref().is_none_or(|it| it == span));
-            if exact.is_none() {
-                self.adjusted(Change::Span);
-            }
-            let span = exact.or(claim).or_else(|| match role {
-                Role::System => self.surface.has_head().then_some(0..1),
-                _ => self.surface.nearest(&sources.iter().copied().collect()),
-            });
             if let Some(span) = span {
                 return self.replace(event, self.node(self.next, role), span, sources);
             }
@@ -197,6 +220,23 @@ impl Mender {
         Some(())
     }
 
+    /// What a replacement stands for when the span that it names will not do.
+    fn fallback_span(
+        &self,
+        role: Role,
+        claim: Option<Range<usize>>,
+        sources: &[u64],
+    ) -> Option<Range<usize>> {
+        if claim.is_some() {
+            return claim;
+        }
+        match role {
+            Role::System if self.surface.has_head() => Some(0..1),
+            Role::System => None,
+            _ => self.surface.nearest(&sources.iter().copied().collect()),
+        }
+    }
+
     fn replace(
         &mut self,
         event: &mut Object<'_>,
@@ -205,10 +245,12 @@ impl Mender {
         mut sources: Vec<u64>,
     ) -> Kept {
         let shadowed = self.surface.seqs(span.clone());
-        let ([start, end], operation) = (self.range_keys(), event.child("surfaceOp")?);
+        let [start, end] = self.range_keys();
+        let operation = event.child("surfaceOp")?;
         operation.set(start, *shadowed.first()?);
         operation.set(end, *shadowed.last()?);
-        let (listed, count): (HashSet<_>, _) = (sources.iter().copied().collect(), sources.len());
+        let listed: HashSet<_> = sources.iter().copied().collect();
+        let count = sources.len();
         sources.extend(shadowed.into_iter().filter(|seq| !listed.contains(seq)));
         if sources.len() == count {
             self.seqs.move_sources(event);
@@ -222,7 +264,10 @@ impl Mender {
     /// A pruned result repeats all of the original but its content.
     pub(super) fn rewritten_result(&mut self, event: &mut Object<'_>) -> Kept {
         let (sources, span) = self.replaced(event);
-        let span = span.filter(|span| span.len() == 1)?;
+        let span = span?;
+        if span.len() != 1 {
+            return None;
+        }
         let original = self.surface.nodes[span.start];
         if original.role != (Role::Result { is_as_written: true }) {
             return None;
@@ -238,11 +283,11 @@ impl Mender {
     pub(super) fn shadow(&mut self, data: &mut Object<'_>) -> Kept {
         let listed = self.seqs.listed(data, "shadowedSeqs").into_iter().collect();
         let ends = ["start", "end"].map(|key| self.seqs.get(data.child("shadowedRange")?.number(key)?));
-        let exact = self.surface.exact(ends, &listed).filter(|it| it.start > 0 || !self.surface.has_head());
-        let span = match exact {
+        let span = match self.surface.exact(ends, &listed) {
             _ if data.child("shadowedRange").is_none() => None,
-            None if data.has("summary") => self.surface.nearest(&listed),
-            exact => exact,
+            Some(span) if self.surface.spares_head(&span) => Some(span),
+            _ if data.has("summary") => self.surface.nearest(&listed),
+            _ => None,
         };
         let span = self.unless_orphan(span)?;
         let shadowed = self.surface.seqs(span.clone());
@@ -256,10 +301,13 @@ impl Mender {
 
     pub(super) fn offload(&mut self, data: &mut Object<'_>) -> Kept {
         let left = data.retain_in("targets", |target| {
-            let seq = target.number("seq").and_then(|seq| self.seqs.get(seq));
-            seq.filter(|seq| self.surface.position(*seq).is_some())
-                .map(|seq| target.set("seq", seq))
-                .is_some()
+            let Some(cited) = target.number("seq") else { return false };
+            let Some(seq) = self.seqs.get(cited) else { return false };
+            if self.surface.position(seq).is_none() {
+                return false;
+            }
+            target.set("seq", seq);
+            true
         });
         self.unless_orphan((left > 0).then_some(()))
     }
