@@ -159,21 +159,21 @@ pub struct Keymap(Vec<Binding>);
 
 fn parse_key(name: &str) -> Option<(KeyCombination, String)> {
     let is_capital = name.len() == 1 && name.starts_with(|c: char| c.is_ascii_uppercase());
-    let key = crokey::parse(&if is_capital { format!("shift-{name}") } else { name.to_owned() }).ok()?;
+    let spelled = if is_capital { format!("shift-{name}") } else { name.to_owned() };
+    let key = crokey::parse(&spelled).ok()?;
     Some((key.normalized(), name.to_owned()))
 }
 
 impl Default for Keymap {
     fn default() -> Self {
-        let bindings = DEFAULTS.iter().flat_map(|&(context, actions)| {
-            let bind = move |&(action, keys): &(Action, &str)| Binding {
-                context,
-                action,
-                keys: keys.split(' ').filter_map(parse_key).collect(),
-            };
-            actions.iter().map(bind)
-        });
-        Self(bindings.collect())
+        let mut bindings = Vec::new();
+        for &(context, actions) in DEFAULTS {
+            for &(action, names) in actions {
+                let keys = names.split(' ').filter_map(parse_key).collect();
+                bindings.push(Binding { context, action, keys });
+            }
+        }
+        Self(bindings)
     }
 }
 
@@ -183,22 +183,37 @@ impl Keymap {
         let mut keymap = Self::default();
         for (name, names) in &setup.config.keys {
             let fault = |cause: String| fault_at(&setup.dirs.config_file(), name.span().start, &cause);
-            let action: Action =
-                name.get_ref().parse().map_err(|_| fault(say!("keys.bad-action", name = name.get_ref())))?;
-            let keys =
-                names.iter().map(|key| parse_key(key).ok_or_else(|| fault(say!("keys.bad-key", name = key))));
-            let keys = keys.collect::<Result<Vec<_>>>()?;
-            let contexts: Vec<_> =
-                keymap.0.iter().filter(|it| it.action == action).map(|it| it.context).collect();
-            for binding in &mut keymap.0 {
-                if binding.action == action {
-                    binding.keys.clone_from(&keys);
-                } else if contexts.contains(&binding.context) || contexts.contains(&Context::Everywhere) {
-                    binding.keys.retain(|held| keys.iter().all(|key| key.0 != held.0));
+            let Ok(action) = name.get_ref().parse::<Action>() else {
+                return Err(fault(say!("keys.bad-action", name = name.get_ref())));
+            };
+            let mut keys = Vec::new();
+            for key_name in names.iter() {
+                let Some(key) = parse_key(key_name) else {
+                    return Err(fault(say!("keys.bad-key", name = key_name)));
+                };
+                keys.push(key);
+            }
+            keymap.rebind(action, &keys);
+        }
+        Ok(keymap)
+    }
+
+    fn rebind(&mut self, action: Action, keys: &[(KeyCombination, String)]) {
+        let mut contexts = Vec::new();
+        for binding in &self.0 {
+            if binding.action == action {
+                contexts.push(binding.context);
+            }
+        }
+        for binding in &mut self.0 {
+            if binding.action == action {
+                binding.keys = keys.to_vec();
+            } else if contexts.contains(&binding.context) || contexts.contains(&Context::Everywhere) {
+                for (taken, _) in keys {
+                    binding.keys.retain(|(held, _)| held != taken);
                 }
             }
         }
-        Ok(keymap)
     }
 
     pub fn of(&self, context: Context) -> impl Iterator<Item = &Binding> {
@@ -211,16 +226,20 @@ impl Keymap {
 
     pub fn action(&self, context: Context, pressed: KeyEvent) -> Option<Action> {
         let pressed = KeyCombination::from(pressed).normalized();
-        self.in_force(context)
-            .find(|binding| binding.keys.iter().any(|key| key.0 == pressed))
-            .map(|it| it.action)
+        for binding in self.in_force(context) {
+            if binding.keys.iter().any(|(key, _)| *key == pressed) {
+                return Some(binding.action);
+            }
+        }
+        None
     }
 
     /// The name of the first key for an action.
     pub fn key(&self, context: Context, action: Action) -> &str {
-        self.in_force(context)
-            .find(|binding| binding.action == action)
-            .map_or("-", |binding| &binding.keys[0].1)
+        match self.in_force(context).find(|binding| binding.action == action) {
+            Some(binding) => &binding.keys[0].1,
+            None => "-",
+        }
     }
 }
 

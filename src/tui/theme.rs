@@ -45,11 +45,8 @@ struct StyleInFile {
 
 impl StyleInFile {
     fn style(&self) -> Result<Style, String> {
-        let color = |name: &Option<String>| {
-            name.as_ref()
-                .map(|name| name.parse::<Color>().map_err(|_| say!("theme.bad-colour", name = name)))
-                .transpose()
-        };
+        let fg = color(self.fg.as_deref())?;
+        let bg = color(self.bg.as_deref())?;
         let modifiers = [
             (self.bold, Modifier::BOLD),
             (self.dim, Modifier::DIM),
@@ -57,16 +54,31 @@ impl StyleInFile {
             (self.underlined, Modifier::UNDERLINED),
             (self.reversed, Modifier::REVERSED),
         ];
-        let add_modifier =
-            modifiers.into_iter().filter(|(set, _)| *set).map(|(_, modifier)| modifier).collect();
-        Ok(Style { fg: color(&self.fg)?, bg: color(&self.bg)?, add_modifier, ..Style::new() })
+        let mut add_modifier = Modifier::empty();
+        for (is_set, modifier) in modifiers {
+            if is_set {
+                add_modifier.insert(modifier);
+            }
+        }
+        Ok(Style { fg, bg, add_modifier, ..Style::new() })
     }
+}
+
+fn color(name: Option<&str>) -> Result<Option<Color>, String> {
+    let Some(name) = name else { return Ok(None) };
+    match name.parse() {
+        Ok(color) => Ok(Some(color)),
+        Err(_) => Err(say!("theme.bad-colour", name = name)),
+    }
+}
+
+fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_default()
 }
 
 impl Theme {
     /// `NO_COLOR` beats any name. A user's theme patches the built-in one that suits the terminal.
     pub fn choose(name: Option<&str>, folder: &Path) -> Result<Self> {
-        let variable = |name| std::env::var(name).unwrap_or_default();
         let is_light = matches!(variable("COLORFGBG").rsplit(';').next(), Some("7" | "15"));
         let suited = if is_light { "light" } else { "dark" };
         let name = if variable("NO_COLOR").is_empty() { name.unwrap_or(suited) } else { "mono" };
@@ -88,15 +100,19 @@ impl Theme {
     }
 
     fn patched(mut self, text: &str) -> Result<Self, (usize, String)> {
-        let looks: BTreeMap<Spanned<String>, StyleInFile> = toml::from_str(text)
-            .map_err(|fault| (fault.span().map_or(0, |at| at.start), fault.message().to_owned()))?;
+        let looks: BTreeMap<Spanned<String>, StyleInFile> = match toml::from_str(text) {
+            Ok(looks) => looks,
+            Err(fault) => {
+                let offset = fault.span().unwrap_or_default().start;
+                return Err((offset, fault.message().to_owned()));
+            }
+        };
         for (name, look) in looks {
-            let unknown = || say!("theme.bad-role", name = name.get_ref(), known = Self::ROLES);
-            let set = self
-                .role(name.get_ref())
-                .ok_or_else(unknown)
-                .and_then(|role| look.style().map(|style| *role = style));
-            set.map_err(|cause| (name.span().start, cause))?;
+            let offset = name.span().start;
+            let Some(role) = self.role(name.get_ref()) else {
+                return Err((offset, say!("theme.bad-role", name = name.get_ref(), known = Self::ROLES)));
+            };
+            *role = look.style().map_err(|cause| (offset, cause))?;
         }
         Ok(self)
     }

@@ -1,6 +1,7 @@
 //! One tab's sessions: their order, folding, filter, cursor and selection.
 
 use std::{
+    cmp::Reverse,
     collections::{HashMap, HashSet},
     sync::Arc,
 };
@@ -110,17 +111,22 @@ impl SessionList {
 
     /// In the list's order, whether the filter shows them or not.
     pub fn selection(&self) -> Vec<&Session> {
-        self.sorted
-            .iter()
-            .map(|index| &*self.sessions[*index])
-            .filter(|it| self.selected.contains(&it.id))
-            .collect()
+        let mut selection = Vec::new();
+        for &index in &self.sorted {
+            let session = &*self.sessions[index];
+            if self.selected.contains(&session.id) {
+                selection.push(session);
+            }
+        }
+        selection
     }
 
     /// The ready sessions that the filter shows.
     pub fn ready(&self) -> impl Iterator<Item = &Session> {
-        let shown = (0..self.rows.len()).filter_map(|row| self.index_at(row));
-        shown.filter(|index| self.facts[*index].ready).map(|index| &*self.sessions[index])
+        self.rows.iter().filter_map(|row| match *row {
+            Row::Session { index, .. } if self.facts[index].ready => Some(&*self.sessions[index]),
+            _ => None,
+        })
     }
 
     pub fn take_arrivals(&mut self, readiness: &Readiness) {
@@ -156,44 +162,50 @@ impl SessionList {
         if at_top && self.loading.is_some() {
             return None;
         }
-        self.current().map(|session| session.id.clone())
+        Some(self.current()?.id.clone())
     }
 
     fn arrange(&mut self, readiness: &Readiness) {
-        let sessions = &self.sessions;
-        self.facts =
-            sessions.iter().map(|it| Facts { ready: readiness.takes(it), ..Facts::default() }).collect();
+        self.facts = Vec::with_capacity(self.sessions.len());
+        for session in &self.sessions {
+            self.facts.push(Facts { ready: readiness.takes(session), ..Facts::default() });
+        }
         self.tally = self.count(readiness);
+        self.sort();
+        if self.grouped {
+            self.group_by_project();
+        }
+        self.names = NameIndex::of(self.sorted.iter().map(|index| &*self.sessions[*index]));
+        self.link_subagents();
+    }
+
+    fn sort(&mut self) {
+        let sessions = &self.sessions;
         self.sorted = (0..sessions.len()).collect();
         match self.order {
             Some(order) => self.sorted.sort_unstable_by(|a, b| order.compare(&sessions[*a], &sessions[*b])),
-            None => self.sorted.sort_by_cached_key(|at| {
-                let session = &sessions[*at];
-                // Running rows would swap places at every step if they went by their last activity.
-                let is_running = session.verdict() == Verdict::Running;
-                let when = match session.turn_started_at {
-                    Some(at) if is_running => Some(at),
-                    _ => session.last_active_at,
-                };
-                (urgency(session, self.facts[*at].ready), std::cmp::Reverse(when), &session.id)
-            }),
+            None => self.sorted.sort_by_cached_key(|at| attention_key(&sessions[*at], self.facts[*at].ready)),
         }
-        if self.grouped {
-            // A project stands where its first session would.
-            let mut projects = HashMap::new();
-            for &index in &self.sorted {
-                let next = projects.len();
-                self.facts[index].project = *projects.entry(sessions[index].cwd.as_deref()).or_insert(next);
-            }
-            self.sorted.sort_by_key(|index| self.facts[*index].project);
+    }
+
+    /// A project stands where its first session would.
+    fn group_by_project(&mut self) {
+        let mut projects = HashMap::new();
+        for &index in &self.sorted {
+            let cwd = self.sessions[index].cwd.as_deref();
+            let next = projects.len();
+            self.facts[index].project = *projects.entry(cwd).or_insert(next);
         }
-        self.names = NameIndex::of(self.sorted.iter().map(|index| &*sessions[*index]));
-        let parents: HashMap<usize, usize> = session::subagents(sessions).into_iter().collect();
-        let parent_of = |at: &usize| parents.get(at).copied();
-        for &index in self.sorted.iter().filter(|index| sessions[**index].kind == Kind::Subagent) {
-            // In a loop of parents nobody would be on top, and all would be hidden.
-            let reaches_top = std::iter::successors(Some(index), parent_of).nth(32).is_none();
-            if reaches_top && let Some(parent) = parent_of(&index) {
+        self.sorted.sort_by_key(|index| self.facts[*index].project);
+    }
+
+    fn link_subagents(&mut self) {
+        let parents: HashMap<usize, usize> = session::subagents(&self.sessions).into_iter().collect();
+        for &index in &self.sorted {
+            if self.sessions[index].kind == Kind::Subagent
+                && reaches_top(&parents, index)
+                && let Some(&parent) = parents.get(&index)
+            {
                 self.facts[parent].children.push(index);
                 self.facts[index].has_parent = true;
             }
@@ -231,9 +243,15 @@ impl SessionList {
         for (&index, names) in self.sorted.iter().zip(self.names.iter()) {
             let session = &self.sessions[index];
             let facts = &self.facts[index];
+            if !is_searching && facts.has_parent {
+                continue;
+            }
+            if let Some(ids) = &self.mentions
+                && !ids.contains(&session.id)
+            {
+                continue;
+            }
             match self.query.fit(session, names, readiness) {
-                _ if !is_searching && facts.has_parent => {}
-                _ if self.mentions.as_ref().is_some_and(|ids| !ids.contains(&session.id)) => {}
                 Fit::No => {}
                 Fit::Fuzzy if !self.grouped => fuzzy.push(index),
                 Fit::Fuzzy | Fit::Exact => shown.push(index),
@@ -241,16 +259,24 @@ impl SessionList {
         }
         self.matches = shown.len() + fuzzy.len();
         let mut rows = Vec::with_capacity(shown.len() + fuzzy.len());
-        let mut project = None;
+        let unfolds = !is_searching && !self.expanded.is_empty();
+        let mut last_project = None;
         for index in shown.into_iter().chain(fuzzy) {
-            if self.grouped && project.replace(self.facts[index].project) != project {
-                rows.push(Row::Project(index));
+            if self.grouped {
+                let project = Some(self.facts[index].project);
+                if project != last_project {
+                    rows.push(Row::Project(index));
+                    last_project = project;
+                }
             }
-            self.push_family(&mut rows, index, 0, !is_searching && !self.expanded.is_empty());
+            self.push_family(&mut rows, index, 0, unfolds);
         }
         self.rows = rows;
-        let kept = anchor.as_deref().map(|id| self.row_of(id).unwrap_or(self.cursor));
-        self.move_to(kept.unwrap_or(0), true);
+        let row = match anchor {
+            Some(id) => self.row_of(&id).unwrap_or(self.cursor),
+            None => 0,
+        };
+        self.move_to(row, true);
     }
 
     fn push_family(&self, rows: &mut Vec<Row>, index: usize, depth: u8, unfolds: bool) {
@@ -263,13 +289,17 @@ impl SessionList {
     }
 
     pub fn row_of(&self, id: &str) -> Option<usize> {
-        (0..self.rows.len())
-            .find(|row| self.index_at(*row).is_some_and(|index| self.sessions[index].id == id))
+        self.rows.iter().position(|row| match *row {
+            Row::Session { index, .. } => self.sessions[index].id == id,
+            Row::Project(_) => false,
+        })
     }
 
     /// Moves on if the next row is ready, so that reviving one by one keeps its place.
     pub fn advance_if_ready(&mut self) {
-        if self.index_at(self.cursor + 1).is_some_and(|index| self.facts[index].ready) {
+        if let Some(next) = self.index_at(self.cursor + 1)
+            && self.facts[next].ready
+        {
             self.cursor += 1;
         }
     }
@@ -287,15 +317,41 @@ impl SessionList {
     pub fn scroll_into(&mut self, height: usize) {
         let heading = usize::from(self.cursor > 0 && self.index_at(self.cursor - 1).is_none());
         let lowest = (self.cursor + 1).saturating_sub(height.max(1));
-        self.top =
-            self.top.min(self.cursor - heading).min(self.rows.len().saturating_sub(height)).max(lowest);
+        let last_page = self.rows.len().saturating_sub(height);
+        let highest = (self.cursor - heading).min(last_page);
+        self.top = self.top.min(highest).max(lowest);
     }
 
     /// Sorts by a column, or the other way round if it is sorted by that already.
     pub fn sort_by(&mut self, column: Option<Column>) {
-        let reversed = self.order.is_some_and(|order| Some(order.column) == column && !order.reversed);
+        let reversed = match self.order {
+            Some(order) if Some(order.column) == column => !order.reversed,
+            _ => false,
+        };
         self.order = column.map(|column| Order { column, reversed });
     }
+}
+
+/// Whether the line of parents ends. In a loop nobody would be on top, and all would be hidden.
+fn reaches_top(parents: &HashMap<usize, usize>, mut index: usize) -> bool {
+    for _ in 0..32 {
+        match parents.get(&index) {
+            Some(&parent) => index = parent,
+            None => return true,
+        }
+    }
+    false
+}
+
+/// Sorts the most urgent first, and then the newest.
+fn attention_key(session: &Session, ready: bool) -> (u8, Reverse<Option<Millis>>, &str) {
+    // Running rows would swap places at every step if they went by their last activity.
+    let is_running = session.verdict() == Verdict::Running;
+    let when = match session.turn_started_at {
+        Some(at) if is_running => Some(at),
+        _ => session.last_active_at,
+    };
+    (urgency(session, ready), Reverse(when), &session.id)
 }
 
 fn urgency(session: &Session, ready: bool) -> u8 {

@@ -21,9 +21,8 @@ use crate::{
 type Button = (Option<Action>, Vec<Span<'static>>);
 
 pub fn draw(app: &App, frame: &mut Frame<'_>, layout: &Layout) {
-    let line = |buttons: Vec<Button>| Line::from_iter(buttons.into_iter().flat_map(|button| button.1));
     frame.render_widget(host(app).right_aligned(), layout.tabs);
-    frame.render_widget(line(tabs(app)), layout.tabs);
+    frame.render_widget(button_line(tabs(app)), layout.tabs);
     if matches!(app.screen, Screen::List) && (app.search.editing || !app.search.input.value().is_empty()) {
         draw_search(app, frame, layout.summary);
     } else {
@@ -35,26 +34,46 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, layout: &Layout) {
         (_, Some(fault)) if app.search.editing => notice(&fault.message, Tone::Bad, app, layout.footer),
         _ if app.search.editing => Line::styled(format!(" {}", say!("search.hint")), theme.faint),
         _ if app.dialog.is_some() || app.help.is_some() => Line::default(),
-        _ => line(keys(app, layout.footer.width.into())),
+        _ => button_line(keys(app, layout.footer.width.into())),
     };
     frame.render_widget(footer, layout.footer);
 }
 
+fn button_line(buttons: Vec<Button>) -> Line<'static> {
+    let mut line = Line::default();
+    for (_, spans) in buttons {
+        line.spans.extend(spans);
+    }
+    line
+}
+
+fn button_width((_, spans): &Button) -> usize {
+    spans.iter().map(Span::width).sum()
+}
+
 pub fn action_at(app: &App, layout: &Layout, at: Position) -> Option<Action> {
-    let buttons = match at.y {
-        y if y == layout.footer.y && app.toast.is_none() && !app.search.editing => {
-            keys(app, layout.footer.width.into())
-        }
-        y if y != layout.tabs.y || !matches!(app.screen, Screen::List) => return None,
-        _ if usize::from(at.x) + host(app).width() >= layout.tabs.width.into() => return Some(Action::Host),
-        _ => tabs(app),
-    };
+    let x = usize::from(at.x);
+    if at.y == layout.footer.y && app.toast.is_none() && !app.search.editing {
+        return button_at(&keys(app, layout.footer.width.into()), x);
+    }
+    if at.y != layout.tabs.y || !matches!(app.screen, Screen::List) {
+        return None;
+    }
+    if x + host(app).width() >= layout.tabs.width.into() {
+        return Some(Action::Host);
+    }
+    button_at(&tabs(app), x)
+}
+
+fn button_at(buttons: &[Button], x: usize) -> Option<Action> {
     let mut end = 0;
-    let under = buttons.into_iter().find(|(_, spans)| {
-        end += spans.iter().map(Span::width).sum::<usize>();
-        usize::from(at.x) < end
-    });
-    under?.0
+    for button in buttons {
+        end += button_width(button);
+        if x < end {
+            return button.0;
+        }
+    }
+    None
 }
 
 fn notice(text: &str, tone: Tone, app: &App, area: Rect) -> Line<'static> {
@@ -67,18 +86,22 @@ fn notice(text: &str, tone: Tone, app: &App, area: Rect) -> Line<'static> {
 }
 
 fn tabs(app: &App) -> Vec<Button> {
-    let theme = &app.theme;
-    let tab = |source, name, action, count: usize| {
-        let (left, right, style) =
-            if app.tab == source { ("[", "]", theme.accent) } else { (" ", " ", theme.faint) };
-        let key = Span::styled(format!("  {}", app.keymap.key(Context::List, action)), theme.faint);
-        (Some(action), vec![key, Span::styled(format!("{left}{name} {count}{right}"), style)])
-    };
     vec![
-        (None, vec![Span::styled(" dsh-revive ", theme.brand)]),
-        tab(Source::Dsh, "DSH", Action::ShowDsh, app.dsh.sessions.len()),
-        tab(Source::Codex, "Codex", Action::ShowCodex, app.codex.sessions.len()),
+        (None, vec![Span::styled(" dsh-revive ", app.theme.brand)]),
+        tab(app, Source::Dsh, "DSH", Action::ShowDsh, app.dsh.sessions.len()),
+        tab(app, Source::Codex, "Codex", Action::ShowCodex, app.codex.sessions.len()),
     ]
+}
+
+fn tab(app: &App, source: Source, name: &str, action: Action, count: usize) -> Button {
+    let theme = &app.theme;
+    let key = Span::styled(format!("  {}", app.keymap.key(Context::List, action)), theme.faint);
+    let label = if app.tab == source {
+        Span::styled(format!("[{name} {count}]"), theme.accent)
+    } else {
+        Span::styled(format!(" {name} {count} "), theme.faint)
+    };
+    (Some(action), vec![key, label])
 }
 
 fn host(app: &App) -> Line<'static> {
@@ -100,10 +123,7 @@ fn summary(app: &App, width: usize) -> Line<'static> {
     let parts = match &app.screen {
         Screen::List => standing(app),
         Screen::Review(review) => super::review::summary(app, review),
-        Screen::Transcript(_) | Screen::Handover(_) => {
-            let cause = app.current().and_then(verdict::cause).map(|cause| Span::styled(cause, theme.text));
-            app.current().map(|session| verdict::badge(app, session)).into_iter().chain(cause).collect()
-        }
+        Screen::Transcript(_) | Screen::Handover(_) => badge_and_cause(app),
     };
     let mut line = Line::raw(" ");
     for (index, part) in parts.into_iter().enumerate() {
@@ -119,6 +139,15 @@ fn summary(app: &App, width: usize) -> Line<'static> {
     line
 }
 
+fn badge_and_cause(app: &App) -> Vec<Span<'static>> {
+    let Some(session) = app.current() else { return Vec::new() };
+    let mut parts = vec![verdict::badge(app, session)];
+    if let Some(cause) = verdict::cause(session) {
+        parts.push(Span::styled(cause, app.theme.text));
+    }
+    parts
+}
+
 /// How the home stands, the most pressing first.
 fn standing(app: &App) -> Vec<Span<'static>> {
     let theme = &app.theme;
@@ -130,41 +159,51 @@ fn standing(app: &App) -> Vec<Span<'static>> {
         )];
     }
     let tally = list.tally;
-    let is_dsh = app.tab.is_served_by_host();
-    let ago = match app.now - tally.last_cut_off_at {
-        ..time::MINUTE => say!("bar.just-now"),
-        length => say!("bar.ago", age = time::span(length)),
-    };
-    let also_ready = if tally.cut_off > 0 { tally.also_ready } else { 0 };
-    let cut_off = match is_dsh {
-        true if also_ready > 0 => say!("bar.cut-off-briefly", n = tally.cut_off, ago = ago),
-        true => count!("bar.cut-off", tally.cut_off, ago = ago),
-        false => count!("bar.stalled", tally.cut_off, ago = ago),
-    };
-    let key = app.keymap.key(Context::List, Action::Answer);
-    let parts = [
-        (app.asks.len(), count!("bar.asking", app.asks.len(), key = key), theme.warning),
-        (usize::from(tally.breaks_host), say!("bar.breaks-host"), theme.bad),
-        (tally.cut_off, cut_off, theme.heading),
-        (also_ready, say!("bar.also-ready", n = also_ready), theme.heading),
-        (tally.ready, count!("bar.ready", tally.ready), theme.accent),
-        (tally.running, say!("live.running", n = tally.running), theme.busy),
-        (tally.damaged, say!("bar.damaged", n = tally.damaged), theme.bad),
-        (
-            list.problems.len(),
-            list.problems.first().map(|it| it.error.to_string()).unwrap_or_default(),
-            theme.warning,
-        ),
-    ];
-    let mut parts: Vec<_> = parts
-        .into_iter()
-        .filter(|part| part.0 > 0)
-        .map(|(_, text, style)| Span::styled(text, style))
-        .collect();
+    let mut parts = Vec::new();
+    if !app.asks.is_empty() {
+        let key = app.keymap.key(Context::List, Action::Answer);
+        parts.push(Span::styled(count!("bar.asking", app.asks.len(), key = key), theme.warning));
+    }
+    if tally.breaks_host {
+        parts.push(Span::styled(say!("bar.breaks-host"), theme.bad));
+    }
+    if tally.cut_off > 0 {
+        parts.push(Span::styled(cut_off(app), theme.heading));
+        if tally.also_ready > 0 {
+            parts.push(Span::styled(say!("bar.also-ready", n = tally.also_ready), theme.heading));
+        }
+    }
+    if tally.ready > 0 {
+        parts.push(Span::styled(count!("bar.ready", tally.ready), theme.accent));
+    }
+    if tally.running > 0 {
+        parts.push(Span::styled(say!("live.running", n = tally.running), theme.busy));
+    }
+    if tally.damaged > 0 {
+        parts.push(Span::styled(say!("bar.damaged", n = tally.damaged), theme.bad));
+    }
+    if let Some(problem) = list.problems.first() {
+        parts.push(Span::styled(problem.error.to_string(), theme.warning));
+    }
     if parts.is_empty() && !list.sessions.is_empty() {
         parts.push(Span::styled(say!("bar.all-well"), theme.good));
     }
     parts
+}
+
+fn cut_off(app: &App) -> String {
+    let tally = app.list().tally;
+    let ago = match app.now - tally.last_cut_off_at {
+        ..time::MINUTE => say!("bar.just-now"),
+        length => say!("bar.ago", age = time::span(length)),
+    };
+    if !app.tab.is_served_by_host() {
+        count!("bar.stalled", tally.cut_off, ago = ago)
+    } else if tally.also_ready > 0 {
+        say!("bar.cut-off-briefly", n = tally.cut_off, ago = ago)
+    } else {
+        count!("bar.cut-off", tally.cut_off, ago = ago)
+    }
 }
 
 fn draw_search(app: &App, frame: &mut Frame<'_>, area: Rect) {
@@ -184,28 +223,35 @@ fn draw_search(app: &App, frame: &mut Frame<'_>, area: Rect) {
     super::dialog::draw_input(frame, field, &search.input, false, search.editing);
 }
 
+/// The footer: as many offered keys as fit, then those that are always shown.
 fn keys(app: &App, width: usize) -> Vec<Button> {
     let context = app.context();
-    let theme = &app.theme;
-    let button = |action, label: String| {
-        let key = Span::styled(format!(" {}", app.keymap.key(context, action)), theme.accent);
-        (Some(action), vec![key, Span::styled(format!(" {label} "), theme.faint)])
+    let always: &[Action] = match context {
+        Context::List => &[Action::Help, Action::Quit],
+        Context::Transcript => &[Action::Back, Action::Help],
+        _ => &[Action::Help],
     };
-    let last = match context {
-        Context::List => vec![Action::Help, Action::Quit],
-        Context::Transcript => vec![Action::Back, Action::Help],
-        _ => vec![Action::Help],
-    };
-    let last: Vec<_> = last.into_iter().map(|action| button(action, action.label())).collect();
-    let cells = |button: &Button| button.1.iter().map(Span::width).sum::<usize>();
-    let mut used: usize = last.iter().map(cells).sum();
-    let offered = app.keymap.of(context).filter_map(|binding| match app.availability(binding.action) {
-        Availability::Offered(label) => Some(button(binding.action, label)),
-        _ => None,
-    });
-    let fitting = offered.take_while(|button| {
-        used += cells(button);
-        used <= width
-    });
-    fitting.chain(last.clone()).collect()
+    let mut last = Vec::new();
+    for &action in always {
+        last.push(key_button(app, context, action, &action.label()));
+    }
+    let mut used: usize = last.iter().map(button_width).sum();
+    let mut buttons = Vec::new();
+    for binding in app.keymap.of(context) {
+        let Availability::Offered(label) = app.availability(binding.action) else { continue };
+        let button = key_button(app, context, binding.action, &label);
+        used += button_width(&button);
+        if used > width {
+            break;
+        }
+        buttons.push(button);
+    }
+    buttons.extend(last);
+    buttons
+}
+
+fn key_button(app: &App, context: Context, action: Action, label: &str) -> Button {
+    let key = Span::styled(format!(" {}", app.keymap.key(context, action)), app.theme.accent);
+    let label = Span::styled(format!(" {label} "), app.theme.faint);
+    (Some(action), vec![key, label])
 }

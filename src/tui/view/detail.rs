@@ -8,13 +8,18 @@ use ratatui::{
 
 use super::{draw_lines, entry, inside, pane, scroll_note, verdict, wrap};
 use crate::{
-    session::{NotReady, Role, Session, text, time},
-    tui::model::{App, Pane},
+    session::{Entry, NotReady, Role, Session, Source, text, time},
+    state::journal::Record,
+    tui::{
+        model::{App, Pane, Preview},
+        theme::Theme,
+    },
 };
 
 pub fn overflow(app: &App, area: Rect) -> usize {
+    let Some(session) = app.current() else { return 0 };
     let room = inside(area);
-    app.current().map_or(0, |session| lines(app, session, room).len().saturating_sub(room.height.into()))
+    lines(app, session, room).len().saturating_sub(room.height.into())
 }
 
 pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
@@ -37,40 +42,21 @@ fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
     let theme = &app.theme;
     let width = usize::from(room.width);
     let preview = app.preview.as_ref().filter(|preview| preview.id == session.id);
-    let badge = verdict::badge(app, session);
-    let damage = session
-        .damage
-        .as_ref()
-        .filter(|damage| !damage.hides_everything())
-        .map(|it| text::line(&it.to_string()));
-    let cause = damage.or_else(|| verdict::cause(session));
-    let headline = [Some(badge), cause.as_ref().map(|cause| Span::styled(format!("  {cause}"), theme.text))];
-    let mut lines = wrap::spans(&headline.into_iter().flatten().collect::<Vec<_>>(), width);
-
-    let why_not = match app.readiness().why_not(session) {
-        // The survivor is the cause, or among the notes.
-        None | Some(NotReady::NotWanted | NotReady::Survivor(_)) => None,
-        Some(NotReady::Obstacle(_)) if session.damage.is_some() => None,
-        Some(why_not) => Some(say!("detail.not-ready", why = why_not)),
-    };
-    let notes = session.unfinished_work().into_iter().filter(|note| Some(note) != cause.as_ref());
-    let explained = app.explained.iter().filter(|(id, _)| *id == session.id && session.damage.is_some());
-    let told = preview.into_iter().flat_map(|it| &it.notes).chain(explained.flat_map(|(_, lines)| lines));
-    for note in notes.chain(why_not).chain(told.cloned()) {
+    let cause = cause(session);
+    let mut headline = vec![verdict::badge(app, session)];
+    if let Some(cause) = &cause {
+        headline.push(Span::styled(format!("  {cause}"), theme.text));
+    }
+    let mut lines = wrap::spans(&headline, width);
+    for note in notes(app, session, cause.as_ref(), preview) {
         lines.extend(wrap::bullet("·", &note, theme.warning, width));
     }
     lines.extend(wrap::plain(&facts(app, session), theme.faint, width));
+
     let Some(preview) = preview else { return lines };
     for record in &preview.history {
-        let what = format!(
-            "{} {}",
-            say!(format!("journal.{}", record.action)),
-            say!(format!("journal.{}", record.stage))
-        );
-        let told = format!("{}  {what}  {}", time::local(record.at), record.detail);
-        lines.push(Line::from(Span::styled(text::fit(&text::line(&told), width).into_owned(), theme.faint)));
+        lines.push(record_line(record, width, theme));
     }
-
     if let Some(goal) = &preview.goal {
         let label = Span::styled(text::pad(&say!("detail.goal"), entry::GUTTER), theme.accent);
         let wrapped = wrap::plain(&goal.shown(), theme.user, width.saturating_sub(entry::GUTTER));
@@ -78,26 +64,90 @@ fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
     }
 
     // The last request, then as much of the end of the answer to it as there is room for.
-    let asked_at = preview.entries.iter().rposition(|entry| entry.role == Role::User);
-    let render = |entry| entry::lines(entry, session.source, width, 2, theme);
-    let cut_mark =
-        |lines: &[Line<'static>]| Line::from(vec![lines[0].spans[0].clone(), Span::styled("…", theme.faint)]);
-    let mut asked = asked_at.map_or_else(|| vec![Line::default()], |at| render(&preview.entries[at]));
-    if asked.len() > 5 {
-        asked.truncate(4);
-        asked.push(cut_mark(&asked[3..]));
+    let answer = match preview.entries.iter().rposition(|entry| entry.role == Role::User) {
+        Some(at) => {
+            lines.extend(request_lines(&preview.entries[at], session.source, width, theme));
+            &preview.entries[at + 1..]
+        }
+        None => {
+            lines.push(Line::default());
+            &preview.entries[..]
+        }
+    };
+    let spare = usize::from(room.height).saturating_sub(lines.len()).max(3);
+    lines.extend(answer_lines(answer, session.source, width, spare, theme));
+    lines
+}
+
+fn cause(session: &Session) -> Option<String> {
+    match &session.damage {
+        Some(damage) if !damage.hides_everything() => Some(text::line(&damage.to_string())),
+        _ => verdict::cause(session),
     }
-    lines.append(&mut asked);
-    let mut spare = usize::from(room.height).saturating_sub(lines.len()).max(3);
-    let end = lines.len();
-    for mut said in preview.entries[asked_at.map_or(0, |at| at + 1)..].iter().rev().map(render) {
+}
+
+fn notes(app: &App, session: &Session, cause: Option<&String>, preview: Option<&Preview>) -> Vec<String> {
+    let mut notes = Vec::new();
+    for note in session.unfinished_work() {
+        if Some(&note) != cause {
+            notes.push(note);
+        }
+    }
+    match app.readiness().why_not(session) {
+        // The survivor is the cause, or among the notes.
+        None | Some(NotReady::NotWanted | NotReady::Survivor(_)) => {}
+        Some(NotReady::Obstacle(_)) if session.damage.is_some() => {}
+        Some(why_not) => notes.push(say!("detail.not-ready", why = why_not)),
+    }
+    if let Some(preview) = preview {
+        notes.extend_from_slice(&preview.notes);
+    }
+    if let Some((id, explanation)) = &app.explained
+        && *id == session.id
+        && session.damage.is_some()
+    {
+        notes.extend_from_slice(explanation);
+    }
+    notes
+}
+
+fn record_line(record: &Record, width: usize, theme: &Theme) -> Line<'static> {
+    let action = say!(format!("journal.{}", record.action));
+    let stage = say!(format!("journal.{}", record.stage));
+    let told = format!("{}  {action} {stage}  {}", time::local(record.at), record.detail);
+    let fitted = text::fit(&text::line(&told), width).into_owned();
+    Line::from(Span::styled(fitted, theme.faint))
+}
+
+/// The start of a request, in five lines at most.
+fn request_lines(request: &Entry, source: Source, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let mut lines = entry::lines(request, source, width, 2, theme);
+    if lines.len() > 5 {
+        lines.truncate(4);
+        lines.push(cut_mark(&lines[3], theme));
+    }
+    lines
+}
+
+/// The end of an answer, in `spare` lines at most.
+fn answer_lines(
+    answer: &[Entry],
+    source: Source,
+    width: usize,
+    mut spare: usize,
+    theme: &Theme,
+) -> Vec<Line<'static>> {
+    let mut lines = Vec::new();
+    for part in answer.iter().rev() {
+        let mut said = entry::lines(part, source, width, 2, theme);
         if said.len() > spare {
             // The label stays, or these words would pass for the speaker's above.
-            let label = cut_mark(&said);
-            said.splice(..said.len() + 1 - spare, [label]);
+            let label = cut_mark(&said[0], theme);
+            let cut = said.len() + 1 - spare;
+            said.splice(..cut, [label]);
         }
         spare -= said.len();
-        lines.splice(end..end, said);
+        lines.splice(..0, said);
         if spare == 0 {
             break;
         }
@@ -105,16 +155,36 @@ fn lines(app: &App, session: &Session, room: Rect) -> Vec<Line<'static>> {
     lines
 }
 
+/// An ellipsis after the gutter of `line`.
+fn cut_mark(line: &Line<'static>, theme: &Theme) -> Line<'static> {
+    Line::from(vec![line.spans[0].clone(), Span::styled("…", theme.faint)])
+}
+
 fn facts(app: &App, session: &Session) -> String {
-    let facts = [
-        session.directory().map(|cwd| app.setup.dirs.abbreviate(cwd)),
-        session.model_name().map(str::to_owned),
-        session.preset.clone(),
-        Some(session.settings.notable().join(", ")).filter(|words| !words.is_empty()),
-        Some(count!("detail.messages", session.user_messages)),
-        session.tokens.map(|tokens| say!("detail.tokens", tokens = text::tokens(tokens))),
-        session.is_live().then(|| say!("detail.live")),
-    ];
+    let mut facts = Vec::new();
+    if let Some(cwd) = session.directory() {
+        facts.push(app.setup.dirs.abbreviate(cwd));
+    }
+    if let Some(model) = session.model_name() {
+        facts.push(model.to_owned());
+    }
+    if let Some(preset) = &session.preset {
+        facts.push(preset.clone());
+    }
+    let settings = session.settings.notable().join(", ");
+    if !settings.is_empty() {
+        facts.push(settings);
+    }
+    facts.push(count!("detail.messages", session.user_messages));
+    if let Some(tokens) = session.tokens {
+        facts.push(say!("detail.tokens", tokens = text::tokens(tokens)));
+    }
+    if session.is_live() {
+        facts.push(say!("detail.live"));
+    }
     // Lines break between facts, not inside one.
-    facts.into_iter().flatten().map(|fact| fact.replace(' ', "\u{a0}")).collect::<Vec<_>>().join(" · ")
+    for fact in &mut facts {
+        *fact = fact.replace(' ', "\u{a0}");
+    }
+    facts.join(" · ")
 }

@@ -30,31 +30,16 @@ pub enum Hit {
 type Columns = Vec<(Option<Column>, usize)>;
 
 fn columns(app: &App, width: usize) -> Columns {
-    let list = app.list();
-    let is_roomy = width >= 100;
-    let mut extras = vec![(Column::Model, if is_roomy || !app.tab.is_served_by_host() { 15 } else { 8 })];
-    extras.extend((!list.grouped).then_some((Column::Project, if is_roomy { 12 } else { 9 })));
-    extras.push(if app.tab.is_served_by_host() { (Column::Preset, 8) } else { (Column::Messages, 5) });
-    // Whatever the list is sorted by is shown.
-    let sorted_by = list
-        .order
-        .map(|order| order.column)
-        .filter(|it| matches!(it, Column::Messages | Column::Tokens | Column::Created));
-    if let Some(column) = sorted_by.filter(|column| extras.iter().all(|extra| extra.0 != *column)) {
-        extras.insert(0, (column, 9));
-    }
     let gap = gap(width);
     let mut columns = vec![(Column::Verdict, 13), (Column::Active, 8)];
-    let room = |columns: &[(Column, usize)]| {
-        width.saturating_sub(MARKS + columns.iter().map(|it| it.1 + gap).sum::<usize>())
-    };
-    for extra in extras {
-        if room(&columns) >= NARROWEST_TITLE + extra.1 + gap {
-            columns.push(extra);
+    for (extra, extra_width) in extra_columns(app, width) {
+        if room_left(&columns, width) >= NARROWEST_TITLE + extra_width + gap {
+            columns.push((extra, extra_width));
         }
     }
-    let spare = room(&columns);
-    let title = if spare >= ROOM_FOR_CAUSE { (spare * 45 / 100).max(24) } else { spare }.min(WIDEST_TITLE);
+    let spare = room_left(&columns, width);
+    let share = if spare >= ROOM_FOR_CAUSE { (spare * 45 / 100).max(24) } else { spare };
+    let title = share.min(WIDEST_TITLE);
     columns.push((Column::Title, title));
     columns.sort_by_key(|(column, _)| *column as u8);
     let mut columns: Columns = columns.into_iter().map(|(column, width)| (Some(column), width)).collect();
@@ -62,6 +47,38 @@ fn columns(app: &App, width: usize) -> Columns {
         columns.insert(2, (None, spare - title - gap));
     }
     columns
+}
+
+/// The columns that are shown if there is room, the most wanted first.
+fn extra_columns(app: &App, width: usize) -> Vec<(Column, usize)> {
+    let list = app.list();
+    let is_roomy = width >= 100;
+    let is_dsh = app.tab.is_served_by_host();
+    let mut extras = vec![(Column::Model, if is_roomy || !is_dsh { 15 } else { 8 })];
+    if !list.grouped {
+        extras.push((Column::Project, if is_roomy { 12 } else { 9 }));
+    }
+    if is_dsh {
+        extras.push((Column::Preset, 8));
+    } else {
+        extras.push((Column::Messages, 5));
+    }
+    // Whatever the list is sorted by is shown.
+    if let Some(order) = list.order
+        && matches!(order.column, Column::Messages | Column::Tokens | Column::Created)
+        && extras.iter().all(|(column, _)| *column != order.column)
+    {
+        extras.insert(0, (order.column, 9));
+    }
+    extras
+}
+
+fn room_left(columns: &[(Column, usize)], width: usize) -> usize {
+    let mut used = MARKS;
+    for (_, column_width) in columns {
+        used += column_width + gap(width);
+    }
+    width.saturating_sub(used)
 }
 
 fn gap(width: usize) -> usize {
@@ -73,19 +90,30 @@ fn table_area(area: Rect) -> Rect {
 }
 
 pub fn hit(app: &App, area: Rect, at: Position) -> Option<Hit> {
-    let table = Some(table_area(area)).filter(|table| table.contains(at))?;
+    let table = table_area(area);
+    if !table.contains(at) {
+        return None;
+    }
     let x = usize::from(at.x - table.x);
-    let width = usize::from(table.width);
-    let Some(line) = (at.y - table.y).checked_sub(1) else {
-        let mut end = MARKS;
-        let under = columns(app, width).into_iter().find(|column| {
-            end += column.1 + gap(width);
-            x < end
-        });
-        return under?.0.map(Hit::Heading);
-    };
-    let row = app.list().top + usize::from(line);
-    (row < app.list().rows.len()).then_some(Hit::Row { row, on_mark: x < MARKS })
+    if at.y == table.y {
+        return column_at(app, table.width.into(), x).map(Hit::Heading);
+    }
+    let row = app.list().top + usize::from(at.y - table.y - 1);
+    if row >= app.list().rows.len() {
+        return None;
+    }
+    Some(Hit::Row { row, on_mark: x < MARKS })
+}
+
+fn column_at(app: &App, width: usize, x: usize) -> Option<Column> {
+    let mut end = MARKS;
+    for (column, column_width) in columns(app, width) {
+        end += column_width + gap(width);
+        if x < end {
+            return column;
+        }
+    }
+    None
 }
 
 pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
@@ -94,10 +122,12 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
     let title = say!(if app.tab.is_served_by_host() { "list.title" } else { "list.title-codex" });
     pane(app, frame, area, &title, &note(list, area), app.pane == Pane::List);
     if list.rows.is_empty() {
-        let why = match list.sessions.len() {
-            _ if list.loading.is_some() => String::new(),
-            0 => home::nothing_found(&app.setup, app.tab),
-            n => say!("list.no-match", n = n),
+        let why = if list.loading.is_some() {
+            String::new()
+        } else if list.sessions.is_empty() {
+            home::nothing_found(&app.setup, app.tab)
+        } else {
+            say!("list.no-match", n = list.sessions.len())
         };
         let room = inside(area).inner(Margin::new(1, 1));
         return draw_lines(frame, room, &wrap::plain(&why, theme.text, usize::from(room.width).min(76)));
@@ -106,28 +136,12 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
     let columns = columns(app, table.width.into());
     let gap = gap(table.width.into());
     let mut lines = table.rows();
-    let heading = |&(column, width): &(Option<Column>, usize)| {
-        let arrow = list
-            .order
-            .filter(|order| Some(order.column) == column)
-            .map_or("", |it| if it.reversed { "↑" } else { "↓" });
-        let name = say!(format!("column.{}", column.map_or("cause", <&str>::from)));
-        Span::styled(text::pad(&(name + arrow), width) + &" ".repeat(gap), theme.faint)
-    };
-    let headings =
-        Line::from_iter(std::iter::once(Span::raw(" ".repeat(MARKS))).chain(columns.iter().map(heading)));
     if let Some(line) = lines.next() {
-        frame.render_widget(&headings, line);
+        frame.render_widget(headings(app, &columns, gap), line);
     }
     for (line, (at, row)) in lines.zip(list.rows.iter().enumerate().skip(list.top)) {
         let text = match *row {
-            Row::Project(index) => {
-                let path = list.sessions[index].cwd.as_deref().map(|cwd| app.setup.dirs.abbreviate(cwd));
-                Line::from(Span::styled(
-                    format!(" {}", text::line(&path.unwrap_or_else(|| say!("list.no-project")))),
-                    theme.accent,
-                ))
-            }
+            Row::Project(index) => project_line(app, &list.sessions[index]),
             Row::Session { index, depth } => {
                 session_line(app, index, depth, at == list.cursor, &columns, gap)
             }
@@ -139,11 +153,38 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
     }
 }
 
+fn headings(app: &App, columns: &Columns, gap: usize) -> Line<'static> {
+    let mut spans = vec![Span::raw(" ".repeat(MARKS))];
+    for &(column, width) in columns {
+        let mut name = say!(format!("column.{}", column.map_or("cause", <&str>::from)));
+        if let Some(order) = app.list().order
+            && Some(order.column) == column
+        {
+            name.push_str(if order.reversed { "↑" } else { "↓" });
+        }
+        spans.push(Span::styled(text::pad(&name, width) + &" ".repeat(gap), app.theme.faint));
+    }
+    Line::from(spans)
+}
+
 fn note(list: &SessionList, area: Rect) -> String {
-    let selected = (!list.selected.is_empty()).then(|| say!("list.selected", n = list.selected.len()));
+    let mut parts = Vec::new();
+    if !list.selected.is_empty() {
+        parts.push(say!("list.selected", n = list.selected.len()));
+    }
     let scrolls = list.rows.len() + 3 > area.height.into();
-    let position = scrolls.then(|| format!("{}/{}", list.cursor + 1, list.rows.len()));
-    selected.into_iter().chain(position).collect::<Vec<_>>().join(" · ")
+    if scrolls {
+        parts.push(format!("{}/{}", list.cursor + 1, list.rows.len()));
+    }
+    parts.join(" · ")
+}
+
+fn project_line(app: &App, session: &Session) -> Line<'static> {
+    let path = match session.cwd.as_deref() {
+        Some(cwd) => app.setup.dirs.abbreviate(cwd),
+        None => say!("list.no-project"),
+    };
+    Line::from(Span::styled(format!(" {}", text::line(&path)), app.theme.accent))
 }
 
 fn session_line(
@@ -158,9 +199,8 @@ fn session_line(
     let theme = &app.theme;
     let session = &list.sessions[index];
     let selected = if list.selected.contains(&session.id) { "●" } else { " " };
-    let mut spans =
-        vec![Span::styled(format!("{} {selected} ", if is_cursor { "▸" } else { " " }), theme.accent)];
-    let age = |at: Option<i64>| at.map(|at| time::age(at, app.now));
+    let cursor = if is_cursor { "▸" } else { " " };
+    let mut spans = vec![Span::styled(format!("{cursor} {selected} "), theme.accent)];
     for &(column, width) in columns {
         let (cell, style) = match column {
             Some(Column::Verdict) => {
@@ -189,27 +229,33 @@ fn session_line(
             Some(Column::Preset) => (session.preset.clone(), theme.faint),
             Some(Column::Messages) => (Some(session.user_messages.to_string()), theme.faint),
             Some(Column::Tokens) => (session.tokens.map(text::tokens), theme.faint),
-            Some(Column::Created) => (age(session.created_at), theme.faint),
-            Some(Column::Active) => (age(session.last_active_at), theme.faint),
-            None => (verdict::cause(session).or(Some(String::new())), theme.faint),
+            Some(Column::Created) => (age(app, session.created_at), theme.faint),
+            Some(Column::Active) => (age(app, session.last_active_at), theme.faint),
+            None => (Some(verdict::cause(session).unwrap_or_default()), theme.faint),
         };
-        spans.push(Span::styled(
-            text::pad(&text::line(cell.as_deref().unwrap_or("-")), width) + &" ".repeat(gap),
-            style,
-        ));
+        let cell = text::line(cell.as_deref().unwrap_or("-"));
+        spans.push(Span::styled(text::pad(&cell, width) + &" ".repeat(gap), style));
     }
     Line::from(spans)
 }
 
+fn age(app: &App, at: Option<i64>) -> Option<String> {
+    Some(time::age(at?, app.now))
+}
+
 fn title_marks(list: &SessionList, session: &Session, index: usize) -> String {
-    let folded = match list.children(index) {
-        0 => None,
-        _ if list.expanded.contains(&session.id) => None,
-        count => Some(format!(" +{count}")),
-    };
-    let fork = (session.kind == Kind::Fork).then(|| format!(" {}", say!("list.fork")));
-    let archived = session.archived.then(|| format!(" {}", say!("list.archived")));
-    [folded, fork, archived].into_iter().flatten().collect()
+    let mut marks = String::new();
+    let children = list.children(index);
+    if children > 0 && !list.expanded.contains(&session.id) {
+        marks += &format!(" +{children}");
+    }
+    if session.kind == Kind::Fork {
+        marks += &format!(" {}", say!("list.fork"));
+    }
+    if session.archived {
+        marks += &format!(" {}", say!("list.archived"));
+    }
+    marks
 }
 
 /// Where room is short, the maker's name says least.

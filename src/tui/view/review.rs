@@ -37,66 +37,89 @@ pub fn row_at(review: &Review, body: Rect, at: Position) -> Option<usize> {
         return None;
     }
     let line = at.y.checked_sub(table.y + 2)?;
-    Some(top(review, table) + usize::from(line)).filter(|row| *row < review.plan.items.len())
+    let row = top(review, table) + usize::from(line);
+    if row < review.plan.items.len() { Some(row) } else { None }
 }
 
 pub fn overflow(app: &App, body: Rect) -> usize {
     let Screen::Review(review) = &app.screen else { return 0 };
-    let room = inside(areas(review, body)[1]);
-    review.current().map_or(0, |item| {
-        particulars(app, review, item, room.width.into()).len().saturating_sub(room.height.into())
-    })
+    let Some(item) = review.current() else { return 0 };
+    let [_, detail] = areas(review, body);
+    let room = inside(detail);
+    let lines = particulars(app, review, item, room.width.into());
+    lines.len().saturating_sub(room.height.into())
 }
 
 pub fn draw(app: &App, review: &Review, frame: &mut Frame<'_>, body: Rect) {
-    let (theme, [table, detail]) = (&app.theme, areas(review, body));
+    let [table, detail] = areas(review, body);
+    draw_table(app, review, frame, table);
+    draw_detail(app, review, frame, detail);
+}
+
+fn draw_table(app: &App, review: &Review, frame: &mut Frame<'_>, table: Rect) {
+    let theme = &app.theme;
     let position = format!("{}/{}", review.cursor + 1, review.plan.items.len());
     pane(app, frame, table, &say!("review.title"), &position, true);
     let room = table.inner(Margin::new(1, 1));
-    let (model, rest) = if room.width >= 100 { (17, 4 + 19 + 10 + 9) } else { (8, 4 + 10 + 10 + 9) };
-    let spare = usize::from(room.width).saturating_sub(rest + 2);
-    let title = (spare / 2).min(40);
-    let widths = [title, model, 8, 7, spare - title];
-    let line = |marks: Span<'static>, cells: [(String, Style); 5]| {
-        let cells = cells
-            .into_iter()
-            .zip(widths)
-            .map(|((cell, style), width)| Span::styled(text::pad(&text::line(&cell), width) + "  ", style));
-        Line::from_iter(std::iter::once(marks).chain(cells))
-    };
+    let model_width = if room.width >= 100 { 17 } else { 8 };
+    // The marks, then the model, the preset and the context, each with its gap.
+    let fixed = 4 + (model_width + 2) + 10 + 9;
+    let spare = usize::from(room.width).saturating_sub(fixed + 2);
+    let title_width = (spare / 2).min(40);
+    let widths = [title_width, model_width, 8, 7, spare - title_width];
     let heads = ["title", "model", "preset", "context", "sends"]
         .map(|key| (say!(format!("column.{key}")), theme.faint));
-    let mut lines = vec![line(Span::raw("    "), heads)];
-    for (index, item) in
-        review.plan.items.iter().enumerate().skip(top(review, table)).take(room.height.into())
-    {
-        let (sign, sends, style) = gist(app, review, item);
-        let plain = if review.will_send(item) || review.will_repair(item) { theme.text } else { theme.faint };
-        let session = &item.session;
-        let cells = [
-            (
-                if item.through().is_some() {
-                    say!("review.subagent", name = session.name())
-                } else {
-                    session.name()
-                },
-                plain,
-            ),
-            (
-                short_model(item.model().map_or("-", |it| &it.model), model).to_owned(),
-                if item.new_model().is_some() { theme.accent } else { theme.faint },
-            ),
-            (session.preset.clone().unwrap_or_else(|| "-".to_owned()), theme.faint),
-            (session.context_size().unwrap_or_else(|| "-".to_owned()), theme.faint),
-            (sends, style),
-        ];
-        let is_cursor = index == review.cursor;
-        let row =
-            line(Span::styled(format!("{} {sign} ", if is_cursor { "▸" } else { " " }), theme.accent), cells);
-        lines.push(if is_cursor { row.style(theme.cursor) } else { row });
+    let mut lines = vec![table_line(Span::raw("    "), heads, widths)];
+    let from_top = review.plan.items.iter().enumerate().skip(top(review, table));
+    for (index, item) in from_top.take(room.height.into()) {
+        lines.push(item_line(app, review, item, index == review.cursor, widths));
     }
     draw_lines(frame, room, &lines);
+}
 
+fn item_line(app: &App, review: &Review, item: &Item, is_cursor: bool, widths: [usize; 5]) -> Line<'static> {
+    let theme = &app.theme;
+    let session = &item.session;
+    let (sign, sends, sends_style) = gist(app, review, item);
+    let title = if item.through().is_some() {
+        say!("review.subagent", name = session.name())
+    } else {
+        session.name()
+    };
+    let title_style =
+        if review.will_send(item) || review.will_repair(item) { theme.text } else { theme.faint };
+    let [_, model_width, ..] = widths;
+    let model = match item.model() {
+        Some(choice) => short_model(&choice.model, model_width),
+        None => "-",
+    };
+    let model_style = if item.new_model().is_some() { theme.accent } else { theme.faint };
+    let cells = [
+        (title, title_style),
+        (model.to_owned(), model_style),
+        (or_dash(session.preset.clone()), theme.faint),
+        (or_dash(session.context_size()), theme.faint),
+        (sends, sends_style),
+    ];
+    let cursor = if is_cursor { "▸" } else { " " };
+    let marks = Span::styled(format!("{cursor} {sign} "), theme.accent);
+    let line = table_line(marks, cells, widths);
+    if is_cursor { line.style(theme.cursor) } else { line }
+}
+
+fn or_dash(cell: Option<String>) -> String {
+    cell.unwrap_or_else(|| "-".to_owned())
+}
+
+fn table_line(marks: Span<'static>, cells: [(String, Style); 5], widths: [usize; 5]) -> Line<'static> {
+    let mut spans = vec![marks];
+    for ((cell, style), width) in cells.into_iter().zip(widths) {
+        spans.push(Span::styled(text::pad(&text::line(&cell), width) + "  ", style));
+    }
+    Line::from(spans)
+}
+
+fn draw_detail(app: &App, review: &Review, frame: &mut Frame<'_>, detail: Rect) {
     let Some(item) = review.current() else { return };
     let room = inside(detail);
     let lines = particulars(app, review, item, room.width.into());
@@ -122,34 +145,46 @@ pub fn summary(app: &App, review: &Review) -> Vec<Span<'static>> {
             theme.busy,
         )];
     }
+    let mut parts = Vec::new();
+    if repairs > 0 {
+        parts.push(Span::styled(count!("review.repairs", repairs), theme.heading));
+    }
+    if repairs == 0 || !plan.items.is_empty() {
+        parts.push(Span::styled(plan.summary(), theme.heading));
+    }
+    let refused = review.refused();
+    if refused > 0 && refused < review.plan.items.len() {
+        parts.push(Span::styled(say!("review.refused", n = refused), theme.bad));
+    }
     let is_unchecked = review.plan.forecast.catalog.is_none() && !plan.items.is_empty();
-    let refused = Some(review.refused()).filter(|n| (1..review.plan.items.len()).contains(n));
-    let parts = [
-        (repairs > 0).then(|| Span::styled(count!("review.repairs", repairs), theme.heading)),
-        (repairs == 0 || !plan.items.is_empty()).then(|| Span::styled(plan.summary(), theme.heading)),
-        refused.map(|n| Span::styled(say!("review.refused", n = n), theme.bad)),
-        is_unchecked.then(|| Span::styled(say!("review.no-host"), theme.faint)),
-    ];
-    parts.into_iter().flatten().collect()
+    if is_unchecked {
+        parts.push(Span::styled(say!("review.no-host"), theme.faint));
+    }
+    parts
 }
 
 fn gist(app: &App, review: &Review, item: &Item) -> (&'static str, String, Style) {
     let theme = &app.theme;
+    if review.is_dropped(item) {
+        return (" ", say!("review.dropped"), theme.faint);
+    }
+    if review.examining.is_some() && Review::needs_doctor(&item.session) {
+        return (" ", say!("stage.diagnosing"), theme.faint);
+    }
+    if review.will_repair(item) {
+        if review.will_send(item) {
+            return ("●", say!("review.repair-then-revive"), theme.warning);
+        }
+        return ("●", say!("review.repair-only"), theme.warning);
+    }
     match &item.step {
-        _ if review.is_dropped(item) => (" ", say!("review.dropped"), theme.faint),
-        _ if review.examining.is_some() && Review::needs_doctor(&item.session) => {
-            (" ", say!("stage.diagnosing"), theme.faint)
-        }
-        _ if review.will_repair(item) && review.will_send(item) => {
-            ("●", say!("review.repair-then-revive"), theme.warning)
-        }
-        _ if review.will_repair(item) => ("●", say!("review.repair-only"), theme.warning),
         Err(_) if review.wants_handover(item) => ("→", say!("review.needs-handover"), theme.warning),
         Err(why) => ("✕", why.to_string(), theme.bad),
         Ok(step) if step.delivery == Delivery::Rearm => ("●", say!("review.rearm"), theme.text),
         Ok(step) => {
             let first = text::brief(step.text.lines().next().unwrap_or_default(), 80);
-            match item.notes().len().max(step.text.matches("\n\n").count().min(1)) {
+            let has_more_paragraphs = step.text.contains("\n\n");
+            match item.notes().len().max(usize::from(has_more_paragraphs)) {
                 0 => ("●", first, theme.text),
                 notes => ("●", format!("{first} {}", count!("review.notes", notes)), theme.warning),
             }
@@ -163,21 +198,11 @@ fn particulars(app: &App, review: &Review, item: &Item, width: usize) -> Vec<Lin
     let mut lines = wrap::spans(&[verdict::badge(app, &item.session), cause], width);
     lines.extend(wrap::plain(&item.destination(&app.setup.dirs), theme.faint, width));
     let diagnosis = review.diagnosis(item);
-    let restart = match review.restart {
-        _ if !diagnosis.is_some_and(Diagnosis::needs_restart) => None,
-        Restart::Offer => Some(say!("restart.offer")),
-        Restart::ByUser => Some(say!("restart.by-user")),
-        Restart::NotNeeded => None,
-    };
-    let way_out = if review.wants_handover(item) {
-        Some(say!("review.press-to-hand-over", key = app.keymap.key(Context::Review, Action::HandOver)))
-    } else if review.will_repair(item) {
-        None
-    } else {
-        diagnosis.and_then(Diagnosis::command).map(|it| say!("repair.run", command = it))
-    };
-    let findings = diagnosis.into_iter().flat_map(Diagnosis::lines).chain(restart);
-    lines.extend(findings.flat_map(|finding| wrap::bullet("·", &finding, theme.warning, width)));
+    if let Some(diagnosis) = diagnosis {
+        for finding in findings(diagnosis, review) {
+            lines.extend(wrap::bullet("·", &finding, theme.warning, width));
+        }
+    }
     match &item.step {
         _ if review.is_dropped(item) => {
             lines.extend(wrap::plain(&say!("review.dropped"), theme.faint, width))
@@ -188,12 +213,12 @@ fn particulars(app: &App, review: &Review, item: &Item, width: usize) -> Vec<Lin
         Err(_) if review.examining.is_some() && item.session.damage.is_some() => {}
         Err(why) => lines.extend(wrap::bullet("✕", &why.message, theme.bad, width)),
         Ok(step) => {
-            lines.extend(item.notes().iter().flat_map(|note| wrap::bullet("·", note, theme.warning, width)));
+            for note in item.notes() {
+                lines.extend(wrap::bullet("·", &note, theme.warning, width));
+            }
             if !step.text.is_empty() {
-                lines.extend([
-                    Line::default(),
-                    Line::from(Span::styled(say!("review.exactly"), theme.heading)),
-                ]);
+                lines.push(Line::default());
+                lines.push(Line::from(Span::styled(say!("review.exactly"), theme.heading)));
                 for mut line in wrap::plain(&step.text, theme.user, width.saturating_sub(2)) {
                     line.spans.insert(0, Span::styled("│ ", theme.user));
                     lines.push(line);
@@ -201,6 +226,33 @@ fn particulars(app: &App, review: &Review, item: &Item, width: usize) -> Vec<Lin
             }
         }
     }
-    lines.extend(way_out.into_iter().flat_map(|way| wrap::bullet("→", &way, theme.accent, width)));
+    if let Some(way) = way_out(app, review, item, diagnosis) {
+        lines.extend(wrap::bullet("→", &way, theme.accent, width));
+    }
     lines
+}
+
+fn findings(diagnosis: &Diagnosis, review: &Review) -> Vec<String> {
+    let mut findings = diagnosis.lines();
+    if diagnosis.needs_restart() {
+        match review.restart {
+            Restart::Offer => findings.push(say!("restart.offer")),
+            Restart::ByUser => findings.push(say!("restart.by-user")),
+            Restart::NotNeeded => {}
+        }
+    }
+    findings
+}
+
+/// What the user can do about a row that the plan cannot put right.
+fn way_out(app: &App, review: &Review, item: &Item, diagnosis: Option<&Diagnosis>) -> Option<String> {
+    if review.wants_handover(item) {
+        let key = app.keymap.key(Context::Review, Action::HandOver);
+        return Some(say!("review.press-to-hand-over", key = key));
+    }
+    if review.will_repair(item) {
+        return None;
+    }
+    let command = diagnosis?.command()?;
+    Some(say!("repair.run", command = command))
 }

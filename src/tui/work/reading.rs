@@ -1,13 +1,22 @@
 //! Reads transcripts for the detail pane, the transcript screen and the search.
 
-use std::sync::{Arc, mpsc};
+use std::{
+    collections::HashSet,
+    ops::ControlFlow,
+    sync::{Arc, mpsc},
+};
+
+use serde_json::{Map, Value};
 
 use super::Post;
 use crate::{
     Error, home,
     host::asks::{Ask, Request},
     session::{Entry, Role, Session, Source, short_id},
-    state::{Setup, journal::Stage},
+    state::{
+        Setup,
+        journal::{Record, Stage},
+    },
     store::{
         self,
         transcript::{Page, Place, Progress},
@@ -45,7 +54,9 @@ impl Previews {
     /// Gives the progress that is cancelled when the cursor moves on.
     pub fn want(&mut self, session: Session) -> Arc<Progress> {
         // A log that keeps growing must not keep cancelling its own preview.
-        self.latest.take_if(|(id, _)| *id != session.id).inspect(|(_, progress)| progress.cancel());
+        if let Some((_, overtaken)) = self.latest.take_if(|(id, _)| *id != session.id) {
+            overtaken.cancel();
+        }
         let (_, progress) = self.latest.get_or_insert_with(|| (session.id.clone(), Arc::default()));
         let _ = self.requests.send((session, progress.clone()));
         progress.clone()
@@ -63,81 +74,131 @@ fn read(session: &Session, side: Side, progress: &Progress) -> crate::Result<Pag
     page.map_err(Error::reading(&session.path))
 }
 
-fn last_entries(session: &Session, progress: &Progress) -> Vec<Entry> {
-    read(session, Side::End, progress)
-        .unwrap_or_default()
-        .entries
-        .into_iter()
-        .map(|(_, entry)| entry)
-        .collect()
+fn preview(setup: &Setup, session: &Session, progress: &Progress) -> Preview {
+    let entries = last_entries(session, progress);
+    let history = last_actions(setup, session);
+    let notes = notes(setup, session);
+    let mut goal = crate::handover::goal(session, progress).ok().flatten();
+    if let Some(found) = &goal
+        && entries.iter().any(|entry| entry.at == found.at && entry.role == found.role)
+    {
+        goal = None;
+    }
+    Preview { id: session.id.clone(), notes, history, goal, entries }
 }
 
-fn preview(setup: &Setup, session: &Session, progress: &Progress) -> Preview {
-    let mut entries = last_entries(session, progress);
-    // What Codex was last doing is in the cause, and the pane has little room.
-    entries.retain(|entry| session.source.is_served_by_host() || entry.is_message());
-    let (asked_at, tail_at) =
-        (entries.iter().rposition(|it| it.role == Role::User), entries.len().saturating_sub(PREVIEW_ENTRIES));
-    let mut index = 0..;
-    entries.retain(|_| index.next().is_some_and(|at| at >= tail_at || Some(at) == asked_at));
-
-    // Of each action's stages, the last says it all.
-    let records = setup.journal().history().unwrap_or_default().of(&session.id).to_vec();
-    let actions = records.chunk_by(|a, b| {
-        a.action == b.action
-            && matches!(a.stage, Stage::Planned | Stage::Intent | Stage::Sent | Stage::Answered)
-            && b.stage != Stage::Intent
-    });
-    let mut history: Vec<_> = actions.filter_map(|stages| stages.last().cloned()).collect();
-    history.drain(..history.len().saturating_sub(PREVIEW_RECORDS));
-    let pause = crate::control::paused(setup, session).map(|pause| pause.to_string());
-    let taken_over =
-        session.handed_to.as_ref().map(|id| say!("detail.handed-to", id = short_id(id, Source::Dsh)));
-    let notes = pause.iter().flat_map(|pause| pause.lines()).map(str::to_owned).chain(taken_over).collect();
-    let goal = crate::handover::goal(session, progress).ok().flatten();
-    Preview {
-        id: session.id.clone(),
-        notes,
-        history,
-        goal: goal.filter(|goal| entries.iter().all(|it| (it.at, it.role) != (goal.at, goal.role))),
-        entries,
+/// The end of the transcript, and the last request even if it came before that.
+fn last_entries(session: &Session, progress: &Progress) -> Vec<Entry> {
+    let page = read(session, Side::End, progress).unwrap_or_default();
+    let mut entries = Vec::new();
+    for (_, entry) in page.entries {
+        // What Codex was last doing is in the cause, and the pane has little room.
+        if session.source.is_served_by_host() || entry.is_message() {
+            entries.push(entry);
+        }
     }
+    let asked_at = entries.iter().rposition(|entry| entry.role == Role::User);
+    let tail_at = entries.len().saturating_sub(PREVIEW_ENTRIES);
+    let mut kept = Vec::new();
+    for (at, entry) in entries.into_iter().enumerate() {
+        if at >= tail_at || Some(at) == asked_at {
+            kept.push(entry);
+        }
+    }
+    kept
+}
+
+/// One record for each of the latest actions. Of an action's stages, the last says it all.
+fn last_actions(setup: &Setup, session: &Session) -> Vec<Record> {
+    let history = setup.journal().history().unwrap_or_default();
+    let mut actions = Vec::new();
+    for stages in history.of(&session.id).chunk_by(is_same_action) {
+        if let Some(last) = stages.last() {
+            actions.push(last.clone());
+        }
+    }
+    let older = actions.len().saturating_sub(PREVIEW_RECORDS);
+    actions.drain(..older);
+    actions
+}
+
+fn is_same_action(earlier: &Record, later: &Record) -> bool {
+    let is_under_way =
+        matches!(earlier.stage, Stage::Planned | Stage::Intent | Stage::Sent | Stage::Answered);
+    earlier.action == later.action && is_under_way && later.stage != Stage::Intent
+}
+
+fn notes(setup: &Setup, session: &Session) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(pause) = crate::control::paused(setup, session) {
+        for line in pause.to_string().lines() {
+            notes.push(line.to_owned());
+        }
+    }
+    if let Some(id) = &session.handed_to {
+        notes.push(say!("detail.handed-to", id = short_id(id, Source::Dsh)));
+    }
+    notes
 }
 
 pub fn page(session: &Session, side: Side, progress: &Progress) -> Option<Message> {
     let page = read(session, side, progress);
-    (!progress.is_cancelled()).then(|| Message::Page { id: session.id.clone(), side, page })
+    if progress.is_cancelled() {
+        return None;
+    }
+    Some(Message::Page { id: session.id.clone(), side, page })
 }
 
 pub fn mentions(sessions: &[Arc<Session>], phrases: Vec<String>, progress: &Progress) -> Option<Message> {
-    let found = sessions.iter().zip(home::mentions(sessions, &phrases, progress));
-    let ids = found.filter(|(_, mentions)| *mentions).map(|(session, _)| session.id.clone()).collect();
-    (!progress.is_cancelled()).then_some(Message::Mentions { phrases, ids })
+    let found = home::mentions(sessions, &phrases, progress);
+    let mut ids = HashSet::new();
+    for (session, has_phrases) in sessions.iter().zip(found) {
+        if has_phrases {
+            ids.insert(session.id.clone());
+        }
+    }
+    if progress.is_cancelled() {
+        return None;
+    }
+    Some(Message::Mentions { phrases, ids })
 }
 
 /// An approval names its call but does not carry it, and nobody should approve a command unseen.
 pub fn call(ask: Ask, session: Option<&Session>) -> Message {
-    let find = || {
-        let Request::Approval { call_id: Some(id), .. } = &ask.request else { return None };
-        let is_call = |entry: &Entry| entry.role == Role::ToolCall && entry.call_id.as_ref() == Some(id);
-        let (place, _) = read(session?, Side::End, &Progress::default())
-            .ok()?
-            .entries
-            .into_iter()
-            .rfind(|it| is_call(&it.1))?;
-        // A page cuts long entries short, so the call is read again whole.
-        let mut arguments = String::new();
-        let mut take = |_, entry: Entry| {
-            arguments = entry.text;
-            std::ops::ControlFlow::Break(())
-        };
-        store::open_transcript(session?).ok()?.each_entry(place, &Progress::default(), &mut take).ok()?;
-        let fields = serde_json::from_str::<serde_json::Map<_, _>>(&arguments).ok();
-        let field = |(name, value): (String, serde_json::Value)| {
-            format!("{name}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-        };
-        Some(fields.map_or(arguments, |fields| fields.into_iter().map(field).collect::<Vec<_>>().join("\n")))
-    };
-    let arguments = find();
+    let arguments = find_arguments(&ask, session).map(field_by_field);
     Message::CallFound(ask, arguments)
+}
+
+fn find_arguments(ask: &Ask, session: Option<&Session>) -> Option<String> {
+    let Request::Approval { call_id: Some(id), .. } = &ask.request else { return None };
+    let session = session?;
+    let page = read(session, Side::End, &Progress::default()).ok()?;
+    let (place, _) = page
+        .entries
+        .into_iter()
+        .rfind(|(_, entry)| entry.role == Role::ToolCall && entry.call_id.as_ref() == Some(id))?;
+
+    // A page cuts long entries short, so the call is read again whole.
+    let mut arguments = String::new();
+    let mut take_first = |_, entry: Entry| {
+        arguments = entry.text;
+        ControlFlow::Break(())
+    };
+    let mut transcript = store::open_transcript(session).ok()?;
+    transcript.each_entry(place, &Progress::default(), &mut take_first).ok()?;
+    Some(arguments)
+}
+
+/// A JSON object as one `name: value` a line. Anything else stays as it is.
+fn field_by_field(arguments: String) -> String {
+    let Ok(fields) = serde_json::from_str::<Map<String, Value>>(&arguments) else { return arguments };
+    let mut lines = Vec::new();
+    for (name, value) in fields {
+        let shown = match value {
+            Value::String(text) => text,
+            other => other.to_string(),
+        };
+        lines.push(format!("{name}: {shown}"));
+    }
+    lines.join("\n")
 }
