@@ -47,12 +47,8 @@ enum Sources {
 
 pub fn run(home: &Home, args: Args, json: bool) -> Result<Exit> {
     let setup = &home.setup;
-    // The shell has taken the quotes off `text:"two words"`.
-    let requote = |word: &String| match word.split_once(':') {
-        Some(("text", phrase)) if !phrase.contains(['"', ':']) => format!("text:\"{phrase}\""),
-        _ => word.clone(),
-    };
-    let query = Query::parse(&args.query.iter().map(requote).collect::<Vec<_>>().join(" "))?;
+    let words: Vec<_> = args.query.iter().map(|word| requote(word)).collect();
+    let query = Query::parse(&words.join(" "))?;
     let sources: &[Source] = match args.source {
         Sources::Dsh => &[Source::Dsh],
         Sources::Codex => &[Source::Codex],
@@ -87,22 +83,34 @@ pub fn run(home: &Home, args: Args, json: bool) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+/// Puts back the quotes that the shell has taken off `text:"two words"`.
+fn requote(word: &str) -> String {
+    match word.split_once(':') {
+        Some(("text", phrase)) if !phrase.contains(['"', ':']) => format!("text:\"{phrase}\""),
+        _ => word.to_owned(),
+    }
+}
+
+/// The sessions as JSON, each after a comma.
+fn spell(sessions: &[&Session], readiness: &Readiness) -> io::Result<Vec<u8>> {
+    let mut text = Vec::with_capacity(sessions.len() << 10);
+    for session in sessions {
+        text.push(b',');
+        serde_json::to_writer(&mut text, &SessionJson::new(session, readiness))?;
+    }
+    Ok(text)
+}
+
 /// Spelled on every core and a slice at a time, so that the whole text is never in memory.
 fn print_json(sessions: &[&Session], problems: &[Problem], readiness: &Readiness) -> io::Result<()> {
-    let spell = |sessions: &[&Session]| {
-        let mut text = Vec::with_capacity(sessions.len() << 10);
-        for session in sessions {
-            text.push(b',');
-            serde_json::to_writer(&mut text, &SessionJson::new(session, readiness))?;
-        }
-        io::Result::Ok(text)
-    };
     let mut out = output::stdout();
     let mut leading_commas = 1;
     out.write_all(br#"{"schema":1,"sessions":["#)?;
     for slice in sessions.chunks(1024) {
-        for text in slice.par_chunks(64).map(spell).collect::<io::Result<Vec<_>>>()? {
-            out.write_all(&text[std::mem::take(&mut leading_commas)..])?;
+        let texts: io::Result<Vec<_>> = slice.par_chunks(64).map(|chunk| spell(chunk, readiness)).collect();
+        for text in texts? {
+            out.write_all(&text[leading_commas..])?;
+            leading_commas = 0;
         }
     }
     writeln!(out, r#"],"problems":{}}}"#, serde_json::to_string(problems)?)?;
@@ -111,29 +119,50 @@ fn print_json(sessions: &[&Session], problems: &[Problem], readiness: &Readiness
 
 fn print_table(setup: &Setup, sessions: &[&Session], now: i64) -> Result<()> {
     let on_terminal = io::stdout().is_terminal();
-    let id =
-        |id: &str, source| if on_terminal { crate::session::short_id(id, source) } else { text::line(id) };
-    let when =
-        |at: Option<i64>| cell(at.map(|at| if on_terminal { time::age(at, now) } else { time::local(at) }));
-    let row = |session: &&Session| {
-        let marks = [
-            (session.archived, "archived"),
-            (session.is_damaged(), "damaged"),
-            (session.handed_to.is_some(), "handed over"),
-        ];
-        let marks = marks.iter().filter(|mark| mark.0).map(|mark| mark.1.to_owned());
-        [
-            id(&session.id, session.source),
-            session.verdict_word().to_owned(),
-            cell(session.title.as_ref()),
-            cell(session.directory().map(|cwd| setup.dirs.abbreviate(cwd))),
-            cell(session.parent.as_deref().map(|parent| id(parent, session.source))),
-            if session.is_live() { "live" } else { "disk" }.to_owned(),
-            when(session.created_at),
-            when(session.last_active_at),
-            marks.chain(session.cause()).collect::<Vec<_>>().join("; "),
-        ]
-    };
+    let rows: Vec<_> = sessions.par_iter().map(|session| row(setup, session, now, on_terminal)).collect();
     let heads = ["ID", "VERDICT", "TITLE", "DIRECTORY", "PARENT", "WHERE", "CREATED", "ACTIVE", "CAUSE"];
-    output::table(heads, &sessions.par_iter().map(row).collect::<Vec<_>>(), &[2, 3, 8])
+    output::table(heads, &rows, &[2, 3, 8])
+}
+
+fn row(setup: &Setup, session: &Session, now: i64, on_terminal: bool) -> [String; 9] {
+    let directory = session.directory().map(|cwd| setup.dirs.abbreviate(cwd));
+    let parent = session.parent.as_deref().map(|id| shown_id(id, session.source, on_terminal));
+    let place = if session.is_live() { "live" } else { "disk" };
+    [
+        shown_id(&session.id, session.source, on_terminal),
+        session.verdict_word().to_owned(),
+        cell(session.title.as_ref()),
+        cell(directory),
+        cell(parent),
+        place.to_owned(),
+        cell(shown_time(session.created_at, now, on_terminal)),
+        cell(shown_time(session.last_active_at, now, on_terminal)),
+        marks_and_cause(session),
+    ]
+}
+
+fn shown_id(id: &str, source: Source, on_terminal: bool) -> String {
+    if on_terminal { crate::session::short_id(id, source) } else { text::line(id) }
+}
+
+fn shown_time(at: Option<i64>, now: i64, on_terminal: bool) -> Option<String> {
+    let at = at?;
+    if on_terminal { Some(time::age(at, now)) } else { Some(time::local(at)) }
+}
+
+fn marks_and_cause(session: &Session) -> String {
+    let mut parts = Vec::new();
+    if session.archived {
+        parts.push("archived".to_owned());
+    }
+    if session.is_damaged() {
+        parts.push("damaged".to_owned());
+    }
+    if session.handed_to.is_some() {
+        parts.push("handed over".to_owned());
+    }
+    if let Some(cause) = session.cause() {
+        parts.push(cause);
+    }
+    parts.join("; ")
 }

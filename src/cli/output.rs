@@ -47,30 +47,46 @@ pub fn confirm(question: &str, yes: bool) -> Result<bool> {
 
 /// Aligns cells that are already safe to print. On a terminal, `flexible` columns shrink to fit it.
 pub fn table<const N: usize>(heads: [&str; N], rows: &[[String; N]], flexible: &[usize]) -> Result<()> {
-    const WIDEST: usize = 80;
-    const NARROWEST: usize = 12;
     let heads = heads.map(str::to_owned);
-    let all = || std::iter::once(&heads).chain(rows);
-    let mut widths: [usize; N] =
-        std::array::from_fn(|at| all().map(|row| row[at].width()).max().unwrap_or(0));
-    let screen = if io::stdout().is_terminal() { crossterm::terminal::size().ok() } else { None };
-    while screen.is_some_and(|(cells, _)| widths.iter().sum::<usize>() + 2 * (N - 1) > cells.into()) {
-        let Some(&widest) =
-            flexible.iter().filter(|at| widths[**at] > NARROWEST).max_by_key(|at| widths[**at])
-        else {
-            break;
-        };
-        widths[widest] = widths[widest].min(WIDEST + 1) - 1;
+    let mut widths = [0; N];
+    for row in std::iter::once(&heads).chain(rows) {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.width().max(*width);
+        }
+    }
+    if io::stdout().is_terminal()
+        && let Ok((cells, _)) = crossterm::terminal::size()
+    {
+        shrink(&mut widths, flexible, cells.into());
     }
     let mut out = stdout();
-    for row in all() {
+    for row in std::iter::once(&heads).chain(rows) {
         let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| text::pad(cell, width)).collect();
         writeln!(out, "{}", cells.join("  ").trim_end())?;
     }
     Ok(out.flush()?)
 }
 
+/// Narrows the widest flexible column, again and again, until the table fits or none can give more.
+fn shrink(widths: &mut [usize], flexible: &[usize], screen: usize) {
+    const WIDEST: usize = 80;
+    const NARROWEST: usize = 12;
+    let gaps = 2 * (widths.len() - 1);
+    while widths.iter().sum::<usize>() + gaps > screen {
+        let Some(&widest) = flexible.iter().max_by_key(|at| widths[**at]) else {
+            break;
+        };
+        if widths[widest] <= NARROWEST {
+            break;
+        }
+        widths[widest] = widths[widest].min(WIDEST + 1) - 1;
+    }
+}
+
 /// A value from a log as a cell, or a dash.
 pub fn cell(value: Option<impl AsRef<str>>) -> String {
-    value.map_or_else(|| "-".to_owned(), |value| text::line(value.as_ref()))
+    match value {
+        Some(value) => text::line(value.as_ref()),
+        None => "-".to_owned(),
+    }
 }

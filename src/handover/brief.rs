@@ -64,30 +64,48 @@ pub fn brief(session: &Session, budget: usize, progress: &Progress) -> Result<Br
     let sections = SectionWriter { session, facts: &facts, masker: &masker, locale, budget }.sections();
 
     let opening = heading(session.source, session.writes_chinese) + &say!("brief.opening", locale = locale);
-    let closing = |shown: &[usize], room| closing(session, locale, &sections, shown, room);
     // The account of what is missing is longest when everything is.
-    let reserved = estimate_tokens(&closing(&[], budget / 4));
+    let reserved = estimate_tokens(&closing(session, locale, &sections, &[], budget / 4));
     let packed = packing::pack(&sections, budget.saturating_sub(estimate_tokens(&opening) + reserved));
-    let shown: Vec<_> = packed.iter().map(|section| section.items).collect();
-    let mut text = packed.iter().fold(opening, |text, section| text + &section.text);
-    text += &closing(&shown, budget.saturating_sub(estimate_tokens(&text)));
+    let mut text = opening;
+    let mut shown = Vec::new();
+    for section in &packed {
+        text += &section.text;
+        shown.push(section.items);
+    }
+    let room = budget.saturating_sub(estimate_tokens(&text));
+    text += &closing(session, locale, &sections, &shown, room);
 
     let suffix = say!("brief.title", locale = locale, source = session.source.name());
     let name = text::line(&masker.safe(session.name().trim_end_matches(&suffix)));
-    let mut fitted = (0..TITLE_BYTES).rev().map(|cells| text::fit(&name, cells).into_owned() + &suffix);
-    let title = fitted.find(|title| title.len() <= TITLE_BYTES).unwrap_or_default();
+    let title = fitted_title(&name, &suffix);
     Ok(Brief { tokens: estimate_tokens(&text), text, title })
+}
+
+/// As much of the name as fits in a title with the suffix.
+fn fitted_title(name: &str, suffix: &str) -> String {
+    for cells in (0..TITLE_BYTES).rev() {
+        let title = text::fit(name, cells).into_owned() + suffix;
+        if title.len() <= TITLE_BYTES {
+            return title;
+        }
+    }
+    String::new()
 }
 
 /// Says what was left out: section by section if there is room, else in sum.
 fn closing(session: &Session, locale: &str, sections: &[Section], shown: &[usize], room: usize) -> String {
-    let missing = sections.iter().enumerate().map(|(at, it)| (it, it.total - shown.get(at).unwrap_or(&0)));
-    let missing: Vec<_> = missing.filter(|(_, count)| *count > 0).collect();
-    let each: Vec<_> =
-        missing.iter().map(|(section, count)| format!("{} {count}", section.heading)).collect();
-    let sum = missing.iter().map(|(_, count)| count).sum::<usize>().to_string();
+    let mut each = Vec::new();
+    let mut sum = 0;
+    for (at, section) in sections.iter().enumerate() {
+        let missing = section.total - shown.get(at).unwrap_or(&0);
+        if missing > 0 {
+            each.push(format!("{} {missing}", section.heading));
+            sum += missing;
+        }
+    }
     let show = inline(&format!("dsh-revive show {}", session.short_id()), 40);
     let with = |counts: &str| say!("brief.closing", locale = locale, counts = counts, show = show);
     let in_full = with(&each.join("; "));
-    if each.is_empty() || estimate_tokens(&in_full) > room { with(&sum) } else { in_full }
+    if each.is_empty() || estimate_tokens(&in_full) > room { with(&sum.to_string()) } else { in_full }
 }

@@ -136,19 +136,23 @@ impl Facts {
         let output = if call.touches_dotenv { &self.dotenv.take_from_file(output) } else { output };
         if status != CallResult::Unknown {
             // A later run of a command tells what an earlier one that was cut off left open.
-            let is_rerun = |other: &BriefCall| call.purpose == Purpose::Command && other.text == call.text;
             let later = self.open.split_off(at).into_iter().skip(1);
-            self.open.retain(|other| !is_rerun(other));
+            if call.purpose == Purpose::Command {
+                self.open.retain(|earlier| earlier.text != call.text);
+            }
             self.open.extend(later);
             self.finished(&call, status, output);
         }
-        let mut latest = self.recent.iter_mut().rev().take(MOST_OPEN);
-        if let Some(Event::Called(_, known, shown)) =
-            latest.find(|event| matches!(event, Event::Called(other, ..) if Rc::ptr_eq(other, &call)))
-        {
-            self.recent_bytes -= shown.len();
-            (*known, *shown) = (status, clip(output, EACH_END));
-            self.recent_bytes += shown.len();
+        for event in self.recent.iter_mut().rev().take(MOST_OPEN) {
+            if let Event::Called(other, known, shown) = event
+                && Rc::ptr_eq(other, &call)
+            {
+                self.recent_bytes -= shown.len();
+                *known = status;
+                *shown = clip(output, EACH_END);
+                self.recent_bytes += shown.len();
+                break;
+            }
         }
     }
 
@@ -158,11 +162,13 @@ impl Facts {
                 self.commands_run += 1;
                 self.commands.retain(|run| run.call.text != call.text);
                 self.failures.retain(|run| run.call.text != call.text);
-                let run = |output| Run { call: call.clone(), status, output };
-                push_bounded(&mut self.commands, run(String::new()), MOST_COMMANDS);
+                let run = Run { call: call.clone(), status, output: String::new() };
+                push_bounded(&mut self.commands, run, MOST_COMMANDS);
                 // A search that finds nothing fails too, and says nothing.
                 if status.is_failure() && !output.trim().is_empty() {
-                    push_bounded(&mut self.failures, run(clip(output, EACH_END_OF_FAILURE)), MOST_FAILURES);
+                    let failure =
+                        Run { call: call.clone(), status, output: clip(output, EACH_END_OF_FAILURE) };
+                    push_bounded(&mut self.failures, failure, MOST_FAILURES);
                 }
             }
             Purpose::Edit(changes) if !status.is_failure() => {
@@ -177,14 +183,17 @@ impl Facts {
         }
     }
 
-    fn changed(&mut self, letter: char, path: &str) {
+    fn changed(&mut self, mut letter: char, path: &str) {
         let path = path.strip_prefix(&self.cwd).or(path.strip_prefix("./")).unwrap_or(path);
-        let known = self.files.iter().rposition(|file| file.1 == path);
-        let letter = match (known.and_then(|at| self.files.remove(at)), letter) {
-            (Some(('A', _)), 'M') => 'A',
-            _ => letter,
-        };
-        self.files_forgotten += usize::from(self.files.len() == MOST_FILES);
+        if let Some(at) = self.files.iter().rposition(|file| file.1 == path) {
+            let earlier = self.files.remove(at);
+            if letter == 'M' && matches!(earlier, Some(('A', _))) {
+                letter = 'A';
+            }
+        }
+        if self.files.len() == MOST_FILES {
+            self.files_forgotten += 1;
+        }
         push_bounded(&mut self.files, (letter, clip(path, 1024)), MOST_FILES);
     }
 
@@ -193,7 +202,9 @@ impl Facts {
         self.recent_bytes += event.bytes();
         self.recent.push_back(event);
         while self.recent.len() > self.most_recent || self.recent_bytes > MOST_RECENT_BYTES {
-            self.recent_bytes -= self.recent.pop_front().map_or(0, |event| event.bytes());
+            if let Some(oldest) = self.recent.pop_front() {
+                self.recent_bytes -= oldest.bytes();
+            }
         }
     }
 }

@@ -59,20 +59,27 @@ fn longest_ticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
+/// The lead, then the text in a fence longer than any run of backticks in it.
+fn fenced(lead: &str, speaker: &str, text: &str) -> String {
+    let fence = "`".repeat(longest_ticks(text).max(2) + 1);
+    format!("{lead}{fence}{speaker}\n{text}\n{fence}\n")
+}
+
 impl Item {
     fn render(&self, room: usize, stretch: usize) -> Option<String> {
         let lead = if self.lead.is_empty() { String::new() } else { format!("{}\n", self.lead) };
-        let Some(quote) = self.quote.as_ref().filter(|quote| !quote.text.trim().is_empty()) else {
+        let Some(quote) = &self.quote else {
             return Some(lead);
         };
-        let fenced = |text: &str| {
-            let fence = "`".repeat(longest_ticks(text).max(2) + 1);
-            format!("{lead}{fence}{}\n{text}\n{fence}\n", quote.speaker)
-        };
-        let room = room.saturating_sub(estimate_tokens(&fenced("")) + 1);
+        if quote.text.trim().is_empty() {
+            return Some(lead);
+        }
+        let room = room.saturating_sub(estimate_tokens(&fenced(&lead, quote.speaker, "")) + 1);
         let tokens = room.min(quote.usual.saturating_mul(stretch));
-        let is_worth_it = tokens >= SHORTEST_QUOTE || estimate_tokens(&quote.text) <= tokens;
-        is_worth_it.then(|| fenced(&excerpt(&quote.text, quote.style, tokens)))
+        if tokens < SHORTEST_QUOTE && estimate_tokens(&quote.text) > tokens {
+            return None;
+        }
+        Some(fenced(&lead, quote.speaker, &excerpt(&quote.text, quote.style, tokens)))
     }
 }
 
@@ -83,21 +90,24 @@ impl Section {
         let mut shown = Vec::new();
         for item in &self.items {
             let room = allowance.saturating_sub(tokens);
-            match item.render(room, stretch).filter(|text| estimate_tokens(text) <= room) {
-                Some(text) => {
-                    tokens += estimate_tokens(&text);
-                    shown.push((item.place, text));
-                }
-                None if self.is_unbroken => break,
-                None => {}
+            if let Some(text) = item.render(room, stretch)
+                && estimate_tokens(&text) <= room
+            {
+                tokens += estimate_tokens(&text);
+                shown.push((item.place, text));
+            } else if self.is_unbroken {
+                break;
             }
         }
         if shown.is_empty() {
             return Packed::default();
         }
         shown.sort_by_key(|(place, _)| *place);
-        let items = shown.len();
-        Packed { text: shown.into_iter().fold(heading, |all, (_, text)| all + &text), items, tokens }
+        let mut text = heading;
+        for (_, item) in &shown {
+            text += item;
+        }
+        Packed { text, items: shown.len(), tokens }
     }
 }
 

@@ -34,19 +34,12 @@ pub async fn run(overrides: &Overrides, args: Args, json: bool) -> Result<Exit> 
     let (mut checks, diagnoses) =
         tokio::join!(doctor.check_setup(&scan.sessions), diagnose(&doctor, sessions));
     checks.insert(0, config);
-    let problem = |it: crate::store::Problem| SetupCheck {
-        check: "home",
-        status: Severity::Fault,
-        message: it.error.message,
-    };
-    checks.extend(scan.problems.into_iter().map(problem));
+    for problem in scan.problems {
+        checks.push(SetupCheck { check: "home", status: Severity::Fault, message: problem.error.message });
+    }
 
     let diagnoses = diagnoses?;
-    let count = |wanted: fn(&Diagnosis) -> bool| diagnoses.iter().filter(|it| wanted(it)).count();
-    let damaged = count(|it| !it.faults.is_empty());
-    let repairable = count(|it| it.remedy == Remedy::Repair && it.doubt.is_none());
-    let unjudged = count(|it| it.remedy == Remedy::AskHost);
-    let out_of_reach = count(|it| it.faults.is_empty() && it.remedy != Remedy::NotNeeded) - unjudged;
+    let Tally { damaged, repairable, unjudged, out_of_reach, unreadable } = Tally::of(&diagnoses);
     if json {
         output::json(&versioned(DoctorJson::new(&checks, &diagnoses, &report::groups(&diagnoses))))?;
     } else {
@@ -67,8 +60,42 @@ pub async fn run(overrides: &Overrides, args: Args, json: bool) -> Result<Exit> 
         output::line(text)?;
     }
     // A log that is merely old is no fault. One that we cannot read at all needs attention.
-    let unreadable = count(|it| it.session.damage.as_ref().is_some_and(Damage::hides_everything));
-    Ok(Exit::failed_if(damaged + unreadable > 0 || checks.iter().any(|it| it.status == Severity::Fault)))
+    let has_setup_fault = checks.iter().any(|it| it.status == Severity::Fault);
+    Ok(Exit::failed_if(damaged > 0 || unreadable > 0 || has_setup_fault))
+}
+
+/// How many logs there are of each kind. One log may count as several.
+#[derive(Default)]
+struct Tally {
+    damaged: usize,
+    repairable: usize,
+    unjudged: usize,
+    out_of_reach: usize,
+    unreadable: usize,
+}
+
+impl Tally {
+    fn of(diagnoses: &[Diagnosis]) -> Self {
+        let mut tally = Self::default();
+        for diagnosis in diagnoses {
+            if !diagnosis.faults.is_empty() {
+                tally.damaged += 1;
+            } else if diagnosis.remedy != Remedy::NotNeeded {
+                tally.out_of_reach += 1;
+            }
+            if diagnosis.remedy == Remedy::Repair && diagnosis.doubt.is_none() {
+                tally.repairable += 1;
+            }
+            if diagnosis.remedy == Remedy::AskHost {
+                tally.unjudged += 1;
+            }
+            if diagnosis.session.damage.as_ref().is_some_and(Damage::hides_everything) {
+                tally.unreadable += 1;
+            }
+        }
+        tally.out_of_reach -= tally.unjudged;
+        tally
+    }
 }
 
 fn describe(check: &SetupCheck) -> String {

@@ -79,17 +79,27 @@ impl Backup {
     pub fn make(setup: &Setup, manifest: Manifest) -> Result<Self> {
         let name = format!("{}-{}", manifest.at, manifest.action);
         let backup = Self { folder: folder_of(setup, &manifest.session).join(name), manifest };
-        let fill = || {
-            for (copy, original) in backup.copies(setup) {
-                Draft::copy(&original, &copy)?.commit()?;
-            }
-            backup.save()?;
-            // The folders on the way to it may be new as well.
-            let mut parents = backup.folder.ancestors().take_while(|it| it.starts_with(&setup.dirs.state));
-            parents.try_for_each(|it| fs::File::open(it)?.sync_all()).map_err(Error::writing(&backup.folder))
-        };
-        fill().inspect_err(|_| drop(fs::remove_dir_all(&backup.folder)))?;
+        if let Err(why) = backup.fill(setup) {
+            let _ = fs::remove_dir_all(&backup.folder);
+            return Err(why);
+        }
         Ok(backup)
+    }
+
+    fn fill(&self, setup: &Setup) -> Result<()> {
+        for (copy, original) in self.copies(setup) {
+            Draft::copy(&original, &copy)?.commit()?;
+        }
+        self.save()?;
+        // The folders on the way to it may be new as well.
+        for folder in self.folder.ancestors() {
+            if !folder.starts_with(&setup.dirs.state) {
+                break;
+            }
+            let folder = fs::File::open(folder).map_err(Error::writing(&self.folder))?;
+            folder.sync_all().map_err(Error::writing(&self.folder))?;
+        }
+        Ok(())
     }
 
     pub fn save(&self) -> Result<()> {
@@ -98,19 +108,27 @@ impl Backup {
 
     /// Each copy, and where it came from.
     pub fn copies(&self, setup: &Setup) -> Vec<(PathBuf, PathBuf)> {
-        let pair = |(index, path): (usize, &PathBuf)| {
+        let mut copies = Vec::new();
+        for (index, path) in self.manifest.files.iter().enumerate() {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            (self.folder.join(format!("{index}-{name}")), setup.homes.sessions.join(path))
-        };
-        self.manifest.files.iter().enumerate().map(pair).collect()
+            let copy = self.folder.join(format!("{index}-{name}"));
+            copies.push((copy, setup.homes.sessions.join(path)));
+        }
+        copies
     }
 
     /// The session's last repair that has not been undone.
     pub fn latest(setup: &Setup, id: &str) -> Option<Self> {
-        let read =
-            |folder: PathBuf| Some(Self { manifest: files::read_json(&folder.join(MANIFEST))?, folder });
-        let all = fs::read_dir(folder_of(setup, id)).ok()?.flatten().filter_map(|entry| read(entry.path()));
-        let standing = all.filter(|it| it.manifest.action == Action::Repair && !it.manifest.undone);
-        standing.max_by_key(|it| it.manifest.at)
+        let mut standing = Vec::new();
+        for entry in fs::read_dir(folder_of(setup, id)).ok()?.flatten() {
+            let folder = entry.path();
+            let Some(manifest): Option<Manifest> = files::read_json(&folder.join(MANIFEST)) else {
+                continue;
+            };
+            if manifest.action == Action::Repair && !manifest.undone {
+                standing.push(Self { folder, manifest });
+            }
+        }
+        standing.into_iter().max_by_key(|it| it.manifest.at)
     }
 }

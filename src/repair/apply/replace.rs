@@ -30,14 +30,16 @@ pub fn write_draft(setup: &Setup, placement: &Placement, as_new: bool, progress:
     let meter = Meter { progress, pass: 0, passes: 2 };
     let draft =
         Draft::write(log, |out| best.write(out, *encoding, as_new, meter)).map_err(Error::writing(log))?;
-    let read_back = LogBytes::open(&draft.path, *encoding)
-        .and_then(|source| examine(&setup.homes.dsh, source, best.header.version, meter.next()))
+    let source = LogBytes::open(&draft.path, *encoding).map_err(Error::reading(&draft.path))?;
+    let read_back = examine(&setup.homes.dsh, source, best.header.version, meter.next())
         .map_err(Error::reading(&draft.path))?;
-    match read_back.findings.faults().first() {
-        Some(fault) => Err(error!(RepairUnsound, fault = fault)),
-        None if read_back.session.next_seq != best.session.next_seq => Err(error!(LogChanged)),
-        None => Ok(draft),
+    if let Some(fault) = read_back.findings.faults().first() {
+        return Err(error!(RepairUnsound, fault = fault));
     }
+    if read_back.session.next_seq != best.session.next_seq {
+        return Err(error!(LogChanged));
+    }
+    Ok(draft)
 }
 
 /// Backs the originals up, and puts the draft in their place. Gives the backup's folder.
@@ -60,28 +62,45 @@ pub fn replace(
         let link = Some(backup.to_string_lossy().into_owned());
         setup.journal().append(&Record { link, ..Record::new(&mended.id, Action::Repair, stage, detail) })
     };
+    let mut begun = record(Stage::Intent, detail);
     // DSH before 0.1.5 takes no lock, so only the file itself shows a writer.
-    let unchanged = || if placement.is_current() { Ok(()) } else { Err(error!(LogChanged)) };
-    let begun = record(Stage::Intent, detail).and_then(|()| unchanged());
-    begun.inspect_err(|_| drop(std::fs::remove_dir_all(&backup)))?;
-    let swap = || {
-        if let Some(draft) = draft {
-            files::remove(&header::projection_cache(&setup.homes.dsh, &mended.id))?;
-            draft.commit()?;
-        }
-        for file in &placement.set_aside {
-            swap::remove(file)?;
-        }
-        for file in &placement.set_aside {
-            swap::remove_if_unused(directory_of(file));
-        }
-        placement.moves_to.iter().try_for_each(|to| swap::move_directory(directory, to, &mut locks))
-    };
-    let swapped = swap();
+    if begun.is_ok() && !placement.is_current() {
+        begun = Err(error!(LogChanged));
+    }
+    if let Err(why) = begun {
+        let _ = std::fs::remove_dir_all(&backup);
+        return Err(why);
+    }
+    let swapped = swap_in(setup, placement, &mended.id, draft, &mut locks);
     // The intent is on record, and what happened to the log matters more than saying it twice.
     let _ = match &swapped {
         Ok(()) => record(Stage::Ended, detail),
         Err(why) => record(Stage::Failed, &why.message),
     };
-    swapped.map(|()| backup.clone())
+    swapped?;
+    Ok(backup)
+}
+
+/// Commits the draft, removes the files that are set aside, and moves the directory if it must move.
+fn swap_in(
+    setup: &Setup,
+    placement: &Placement,
+    id: &str,
+    draft: Option<Draft>,
+    locks: &mut [Lock],
+) -> Result<()> {
+    if let Some(draft) = draft {
+        files::remove(&header::projection_cache(&setup.homes.dsh, id))?;
+        draft.commit()?;
+    }
+    for file in &placement.set_aside {
+        swap::remove(file)?;
+    }
+    for file in &placement.set_aside {
+        swap::remove_if_unused(directory_of(file));
+    }
+    if let Some(to) = &placement.moves_to {
+        swap::move_directory(directory_of(&placement.log), to, locks)?;
+    }
+    Ok(())
 }

@@ -109,10 +109,14 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn placement(&self, diagnosis: &Diagnosis) -> Result<Option<Arc<Placement>>> {
+        if diagnosis.is_repairable(self.options.set_aside_newer) {
+            return Ok(diagnosis.placement.clone());
+        }
+        if diagnosis.remedy == Remedy::NotNeeded {
+            return Ok(None);
+        }
         let reason = diagnosis.reason_in_words().unwrap_or_default();
         match diagnosis.command() {
-            _ if diagnosis.is_repairable(self.options.set_aside_newer) => Ok(diagnosis.placement.clone()),
-            _ if diagnosis.remedy == Remedy::NotNeeded => Ok(None),
             Some(command) => Err(error!(NotRepairedBut, reason = reason, command = command)),
             None => Err(error!(NotRepaired, reason = reason)),
         }
@@ -138,7 +142,10 @@ impl Job<'_> {
             }
             *diagnosis = fresh;
         }
-        let (Some(placement), Some(mended)) = (self.placement(diagnosis)?, diagnosis.mended.clone()) else {
+        let Some(placement) = self.placement(diagnosis)? else {
+            return Ok(None);
+        };
+        let Some(mended) = diagnosis.mended.clone() else {
             return Ok(None);
         };
         let setup = self.doctor.home.setup.clone();
@@ -154,13 +161,26 @@ impl Job<'_> {
         let setup = self.doctor.home.setup.clone();
         let progress = self.progress.clone();
         let plan = placement.clone();
-        let draft =
-            off_thread(move || plan.rewrites.then(|| write_draft(&setup, &plan, as_new, &progress))).await;
-        let draft = draft.transpose().or_else(|why| self.unless_cancelled().and(Err(why)))?;
+        let drafted = off_thread(move || {
+            if !plan.rewrites {
+                return Ok(None);
+            }
+            write_draft(&setup, &plan, as_new, &progress).map(Some)
+        })
+        .await;
+        if drafted.is_err() {
+            self.unless_cancelled()?;
+        }
+        let draft = drafted?;
+
         begin(Stage::Checking);
-        let check =
-            self.check(&placement, draft.as_ref().map_or(&placement.log, |draft| &draft.path)).await?;
+        let mended_log = match &draft {
+            Some(draft) => &draft.path,
+            None => &placement.log,
+        };
+        let check = self.check(&placement, mended_log).await?;
         self.unless_cancelled()?;
+
         begin(Stage::Swapping);
         let kinds: Vec<_> = diagnosis.faults.iter().map(|fault| fault.kind.to_string()).collect();
         let setup = self.doctor.home.setup.clone();

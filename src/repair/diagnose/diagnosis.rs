@@ -88,11 +88,17 @@ impl Diagnosis {
         }
     }
 
+    fn mended_turns(&self) -> u64 {
+        match &self.mended {
+            Some(mended) => mended.turns,
+            None => 0,
+        }
+    }
+
     /// Whether it would lose or guess something that the user was not shown.
     pub(in crate::repair) fn costs_more_than(&self, shown: &Self) -> bool {
-        let turns = |it: &Self| it.mended.as_ref().map_or(0, |mended| mended.turns);
         self.remedy != shown.remedy
-            || turns(self) < turns(shown)
+            || self.mended_turns() < shown.mended_turns()
             || (self.doubt.is_some() && shown.doubt.is_none())
             || self.lost.iter().any(|loss| !shown.lost.contains(loss))
             || self.inferred.iter().any(|guess| !shown.inferred.contains(guess))
@@ -147,15 +153,23 @@ impl Diagnosis {
         if !self.faults.is_empty() {
             lines.push(if self.breaks_host() { say!("repair.breaks-host") } else { say!("repair.alone") });
         }
-        lines.extend(self.doubt.clone());
-        lines.extend(self.reason_in_words().map(str::to_owned));
+        if let Some(doubt) = &self.doubt {
+            lines.push(doubt.clone());
+        }
+        if let Some(reason) = &self.reason {
+            lines.push(reason.words.clone());
+        }
         if let Some(kept) = &self.kept {
             lines.push(say!("repair.keeps", what = kept));
             if self.lost.is_empty() {
                 lines.push(say!("repair.loses-nothing"));
             }
-            lines.extend(self.lost.iter().map(|what| say!("repair.loses", what = what)));
-            lines.extend(self.inferred.iter().map(|what| say!("repair.infers", what = what)));
+            for what in &self.lost {
+                lines.push(say!("repair.loses", what = what));
+            }
+            for what in &self.inferred {
+                lines.push(say!("repair.infers", what = what));
+            }
             if self.session.is_live() {
                 lines.push(say!("repair.loaded"));
             }

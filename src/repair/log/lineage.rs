@@ -50,8 +50,14 @@ pub struct Lineage {
 impl Default for Lineage {
     fn default() -> Self {
         let branches = vec![Branch { has_work: true, ..Branch::default() }];
-        let (runs, closers, seen) = Default::default();
-        Self { runs, branches, current: 0, closers, chunks_from: None, seen }
+        Self {
+            runs: Vec::new(),
+            branches,
+            current: 0,
+            closers: Vec::new(),
+            chunks_from: None,
+            seen: HashSet::new(),
+        }
     }
 }
 
@@ -89,36 +95,42 @@ impl Lineage {
         }
     }
 
+    fn last_branch_ending_at(&self, seq: u64, has_work: bool) -> Option<usize> {
+        self.branches.iter().rposition(|branch| branch.next_seq == seq && branch.has_work == has_work)
+    }
+
+    /// Drops the current branch's closers from the one at `first` on.
+    fn drop_closers(&mut self, first: usize) {
+        let (_, from) = self.closers[first];
+        let count = self.closers.len() - first;
+        self.runs.truncate(self.runs.partition_point(|run| run.lines.start < from));
+        if let Some(run) = self.runs.last_mut() {
+            run.lines.end = run.lines.end.min(from);
+        }
+        self.closers.truncate(first);
+        self.branches[self.current].rows -= count as u64;
+    }
+
     fn choose_branch(&mut self, seq: u64, findings: &mut Findings) {
         if self.branches.len() > MOST_BRANCHES {
             return;
         }
         let cursor = self.branches[self.current].next_seq;
-        let ending_here = |working: bool| {
-            self.branches.iter().rposition(|branch| branch.next_seq == seq && branch.has_work == working)
-        };
-        let reused = self.closers.iter().position(|closer| closer.0 == seq);
-        let chosen = match (ending_here(true), reused) {
-            (None, Some(first)) => {
-                let from = self.closers[first].1;
-                let count = self.closers.len() - first;
-                findings.fault(FaultKind::Closers, seq, "");
-                self.runs.truncate(self.runs.partition_point(|run| run.lines.start < from));
-                if let Some(run) = self.runs.last_mut() {
-                    run.lines.end = run.lines.end.min(from);
-                }
-                self.closers.truncate(first);
-                self.branches[self.current].rows -= count as u64;
-                // The DSH that wrote them may yet go on from where they end.
-                self.branches.push(Branch { next_seq: cursor, ..Branch::default() });
-                return;
-            }
-            (Some(branch), _) => branch,
-            _ if seq >= cursor => return,
-            _ => ending_here(false).unwrap_or_else(|| {
-                self.branches.push(Branch::default());
-                self.branches.len() - 1
-            }),
+        let chosen = if let Some(branch) = self.last_branch_ending_at(seq, true) {
+            branch
+        } else if let Some(first) = self.closers.iter().position(|closer| closer.0 == seq) {
+            findings.fault(FaultKind::Closers, seq, "");
+            self.drop_closers(first);
+            // The DSH that wrote them may yet go on from where they end.
+            self.branches.push(Branch { next_seq: cursor, ..Branch::default() });
+            return;
+        } else if seq >= cursor {
+            return;
+        } else if let Some(branch) = self.last_branch_ending_at(seq, false) {
+            branch
+        } else {
+            self.branches.push(Branch::default());
+            self.branches.len() - 1
         };
         self.current = chosen;
         self.chunks_from = None;
@@ -135,8 +147,10 @@ impl Lineage {
         let mut runs: Vec<_> =
             self.runs.iter().filter(|run| self.branches[run.branch].has_work).cloned().collect();
         runs.sort_by_key(|run| run.branch);
-        let passes = passes(&runs).count();
-        (passes <= MOST_PASSES && self.branches.len() <= MOST_BRANCHES).then_some(runs)
+        if passes(&runs).count() > MOST_PASSES || self.branches.len() > MOST_BRANCHES {
+            return None;
+        }
+        Some(runs)
     }
 }
 

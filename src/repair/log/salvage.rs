@@ -107,7 +107,11 @@ impl LogBytes {
                         bytes = &bytes[end + 1..];
                         frame = None;
                     }
-                    let (bytes, rest) = bytes.split_at(memrchr(b'\n', bytes).map_or(0, |at| at + 1));
+                    let lines_end = match memrchr(b'\n', bytes) {
+                        Some(at) => at + 1,
+                        None => 0,
+                    };
+                    let (bytes, rest) = bytes.split_at(lines_end);
                     tell!(Salvaged::Lines { bytes, frame: if rest.is_empty() { frame } else { None } });
                     if !rest.is_empty() {
                         tell!(Salvaged::Split(start));
@@ -151,8 +155,12 @@ impl LogBytes {
     pub fn is_zeroed(&self, range: &Range<u64>) -> io::Result<bool> {
         let mut file = self.file()?;
         file.seek(SeekFrom::Start(range.start))?;
-        let mut bytes = BufReader::new(file.take(range.end - range.start)).bytes();
-        Ok(bytes.all(|byte| byte.is_ok_and(|byte| byte == 0)))
+        for byte in BufReader::new(file.take(range.end - range.start)).bytes() {
+            if !matches!(byte, Ok(0)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub fn first_line(&self) -> io::Result<Vec<u8>> {
@@ -178,13 +186,26 @@ fn has_magic_at(file: &File, at: u64) -> io::Result<bool> {
 pub fn row_in(line: &[u8]) -> Option<Row<'_>> {
     const MOST_TRIES: usize = 8;
     const LONGEST_ENVELOPE: usize = 120;
-    let is_json = |bytes: &[u8]| serde_json::from_slice::<serde::de::IgnoredAny>(bytes).is_ok();
-    Row::parse(line).or_else(|| {
-        let tails = memmem::find_iter(line, br#"{"type":""#).map(|at| &line[at..]);
-        let likely = tails
-            .filter(|tail| memmem::find(&tail[..tail.len().min(LONGEST_ENVELOPE)], b"\",\"seq").is_some());
-        likely.take(MOST_TRIES).filter(|tail| is_json(tail)).find_map(Row::parse)
-    })
+    if let Some(row) = Row::parse(line) {
+        return Some(row);
+    }
+    let mut tries = 0;
+    for at in memmem::find_iter(line, br#"{"type":""#) {
+        let tail = &line[at..];
+        let envelope = &tail[..tail.len().min(LONGEST_ENVELOPE)];
+        if memmem::find(envelope, b"\",\"seq").is_none() {
+            continue;
+        }
+        let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(tail).is_ok();
+        if is_json && let Some(row) = Row::parse(tail) {
+            return Some(row);
+        }
+        tries += 1;
+        if tries == MOST_TRIES {
+            break;
+        }
+    }
+    None
 }
 
 /// The whole row at the end of a line that starts with a torn one.

@@ -49,13 +49,27 @@ impl AnnouncedCall {
     }
 }
 
+/// Why DSH wrote a stand-in result, if this is the id of one.
+fn stand_in_cause(id: &str) -> Option<&'static str> {
+    if id.starts_with("forked-tool-result-") {
+        Some("forked")
+    } else if id.starts_with("interrupted-tool-result-") {
+        Some("interrupted")
+    } else {
+        None
+    }
+}
+
 impl Mender {
     pub(super) fn reply(&mut self, event: &mut Object<'_>) -> Kept {
         let data = event.child("data")?;
         self.attempt(data);
         self.need_system_head();
         let blocks = data.child("message").and_then(|message| message.list("content"));
-        for block in blocks.into_iter().flatten().filter(|block| &*block.text("type") == "tool-call") {
+        for block in blocks.into_iter().flatten() {
+            if &*block.text("type") != "tool-call" {
+                continue;
+            }
             let label = block.text("id").into_string();
             let mut id = label.clone();
             if id.is_empty() || self.calls.open.iter().any(|call| call.id == id) {
@@ -81,8 +95,7 @@ impl Mender {
                 return self.unless_orphan(None);
             }
             self.mended(FaultKind::Unpaired, Change::Call);
-            let id = Some(label.clone()).filter(|id| !id.is_empty());
-            let id = id.unwrap_or_else(|| self.new_id("call"));
+            let id = if label.is_empty() { self.new_id("call") } else { label.clone() };
             if data.text("name").is_empty() {
                 data.set("name", UNKNOWN_TOOL);
             }
@@ -124,9 +137,7 @@ impl Mender {
             }
         }
         // DSH holds the id of these stand-ins to their call and their own seq.
-        let stand_in = ["forked", "interrupted"]
-            .into_iter()
-            .find(|cause| never_started && message.text("id").starts_with(&format!("{cause}-tool-result-")));
+        let stand_in = if never_started { stand_in_cause(&message.text("id")) } else { None };
         let has_moved = self.next != self.at || call.id != label;
         if has_moved && let Some(cause) = stand_in {
             message.set("id", format!("{cause}-tool-result-{}-{}", call.id, self.next));
@@ -148,11 +159,15 @@ impl Mender {
     fn answered_call(&mut self, label: &str, cited: Option<u64>) -> AnnouncedCall {
         let Calls { open, held } = &mut self.calls;
         let by_seq = open.iter().position(|call| call.label == label && call.started_at == cited);
-        if let Some(at) = by_seq.or_else(|| open.iter().position(|call| call.label == label)) {
+        if let Some(at) = by_seq {
             return open.remove(at);
         }
-        let held = held.iter().position(|call| call.label == label).map(|at| held.remove(at));
-        let mut call = held.unwrap_or_else(|| {
+        if let Some(at) = open.iter().position(|call| call.label == label) {
+            return open.remove(at);
+        }
+        let mut call = if let Some(at) = held.iter().position(|call| call.label == label) {
+            held.remove(at)
+        } else {
             self.mended(FaultKind::Unpaired, Change::Call);
             let name = json!(UNKNOWN_TOOL).to_string();
             let arguments = json!("{}").to_string();
@@ -163,7 +178,7 @@ impl Mender {
                 arguments,
                 started_at: None,
             }
-        });
+        };
         self.add_reply(&mut call);
         call
     }
@@ -171,11 +186,14 @@ impl Mender {
     fn add_reply(&mut self, call: &mut AnnouncedCall) {
         self.need_system_head();
         let [name, arguments] = call.name_and_arguments();
-        let model = self.records.model.clone().unwrap_or_else(|| ["unknown"; 2].map(str::to_owned));
+        let (provider, model) = match &self.records.model {
+            Some([provider, model]) => (provider.clone(), model.clone()),
+            None => ("unknown".to_owned(), "unknown".to_owned()),
+        };
         let mut data = self.here();
         data["message"] = json!({
             "id": self.new_id("message"), "role": "assistant",
-            "source": {"kind": "model", "provider": model[0], "model": model[1]},
+            "source": {"kind": "model", "provider": provider, "model": model},
             "content": [
                 {"type": "text", "text": LOST_REPLY},
                 {"type": "tool-call", "id": call.id, "name": name, "arguments": arguments},
@@ -190,7 +208,8 @@ impl Mender {
     }
 
     fn add_call(&mut self, call: &mut AnnouncedCall) {
-        let (mut data, [name, arguments]) = (self.here(), call.name_and_arguments());
+        let mut data = self.here();
+        let [name, arguments] = call.name_and_arguments();
         data["callId"] = json!(call.id);
         data["name"] = name;
         data["arguments"] = arguments;

@@ -44,7 +44,9 @@ impl Mender {
     pub(super) fn request(&mut self, data: &mut Object<'_>) -> Kept {
         self.enter_turn(None);
         if let Some(config) = data.child("header").and_then(|header| header.child("config")) {
-            self.records.model = Some(["provider", "model"].map(|key| config.text(key).into_string()));
+            let provider = config.text("provider").into_string();
+            let model = config.text("model").into_string();
+            self.records.model = Some([provider, model]);
             self.records.request_headers.push(self.next);
         }
         Some(())
@@ -63,8 +65,8 @@ impl Mender {
         let id = hash(data, "retryId");
         let attempt = data.number("retry").unwrap_or(0);
         let place = (self.turns.begun, self.turns.steps);
-        let chain =
-            xxh3_64(format!("{place:?}{:?}", ["provider", "policyKey"].map(|it| data.raw(it))).as_bytes());
+        let policy = [data.raw("provider"), data.raw("policyKey")];
+        let chain = xxh3_64(format!("{place:?}{policy:?}").as_bytes());
         let records = &self.records;
         let follows = match records.retry_chains.get(&chain) {
             Some(&(chain_id, last)) => chain_id == id && attempt == last + 1,
@@ -80,8 +82,9 @@ impl Mender {
     }
 
     pub(super) fn retry_started(&mut self, data: &mut Object<'_>) -> Kept {
-        let scheduled =
-            self.records.scheduled.remove(&(hash(data, "retryId"), data.number("retry").unwrap_or(0)));
+        let id = hash(data, "retryId");
+        let attempt = data.number("retry").unwrap_or(0);
+        let scheduled = self.records.scheduled.remove(&(id, attempt));
         let (turn, step) = self.unless_orphan(scheduled)?;
         data.set("turn", turn);
         data.set("step", step);
@@ -110,9 +113,9 @@ impl Mender {
 
     pub(super) fn title_request(&mut self, data: &mut Object<'_>) -> Kept {
         let cited = self.cited_prompts(data);
-        self.only_if(
-            !cited.is_empty() && data.get("messageSeqs").map(|all: Vec<u64>| all.len()) == Some(cited.len()),
-        )?;
+        let is_whole = !cited.is_empty()
+            && data.get("messageSeqs").is_some_and(|all: Vec<u64>| all.len() == cited.len());
+        self.only_if(is_whole)?;
         data.set("messageSeqs", cited);
         Some(())
     }
@@ -132,7 +135,9 @@ impl Mender {
     }
 
     pub(super) fn dispatch_start(&mut self, data: &mut Object<'_>) -> Kept {
-        let [id, parent, root] = ["subCallId", "parentCallId", "rootCallId"].map(|key| hash(data, key));
+        let id = hash(data, "subCallId");
+        let parent = hash(data, "parentCallId");
+        let root = hash(data, "rootCallId");
         let known = &self.records.dispatches;
         self.only_if(!known.contains_key(&id) && (parent == root || known.contains_key(&parent)))?;
         self.enter_turn(None);

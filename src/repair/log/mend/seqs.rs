@@ -37,12 +37,14 @@ impl Seqs {
     }
 
     pub fn get(&self, old: u64) -> Option<u64> {
-        self.surviving(Cited::One(old)).next().map(|run| run.start)
+        let run = self.surviving(Cited::One(old)).next()?;
+        Some(run.start)
     }
 
     /// The new seq of this event, or else of the last surviving one before it.
     pub fn floor(&self, old: u64) -> Option<u64> {
-        let (stretch, new) = self.0[..self.0.partition_point(|it| it.0.start <= old)].last()?;
+        let begun = self.0.partition_point(|it| it.0.start <= old);
+        let (stretch, new) = self.0[..begun].last()?;
         Some(new + old.min(stretch.end - 1) - stretch.start)
     }
 
@@ -50,7 +52,9 @@ impl Seqs {
         let (Cited::One(first @ last) | Cited::Run(first, last)) = cited;
         let stretches = self.0[self.0.partition_point(|it| it.0.end <= first)..].iter();
         stretches.take_while(move |it| it.0.start <= last && first <= last).map(move |(old, new)| {
-            new + first.max(old.start) - old.start..new + last.min(old.end - 1) - old.start + 1
+            let start = new + first.max(old.start) - old.start;
+            let end = new + last.min(old.end - 1) - old.start + 1;
+            start..end
         })
     }
 
@@ -58,21 +62,40 @@ impl Seqs {
     pub fn listed(&self, owner: &Object<'_>, key: &str) -> Vec<u64> {
         let cited: Vec<Cited> = owner.get(key).unwrap_or_default();
         // No sound list is longer than the log.
-        let most = self.floor(u64::MAX).map_or(0, |last| last as usize + 1);
-        cited.into_iter().flat_map(|it| self.surviving(it)).flatten().take(most).collect()
+        let most = match self.floor(u64::MAX) {
+            Some(last) => last as usize + 1,
+            None => 0,
+        };
+        let mut listed = Vec::new();
+        for item in cited {
+            for seq in self.surviving(item).flatten() {
+                if listed.len() == most {
+                    return listed;
+                }
+                listed.push(seq);
+            }
+        }
+        listed
     }
 
     /// Renumbers the sources of an appended row, in the spelling that they had.
     pub fn move_sources(&self, event: &mut Object<'_>) {
         const KEY: &str = "sourceEventSeqs";
         let cited: Option<Vec<Cited>> = event.get(KEY);
-        let spell = |run: Range<u64>| match run.end - run.start {
-            1 => Cited::One(run.start),
-            _ => Cited::Run(run.start, run.end - 1),
-        };
-        let moved: Vec<_> = cited.iter().flatten().flat_map(|it| self.surviving(*it)).map(spell).collect();
+        let mut moved = Vec::new();
+        for item in cited.iter().flatten() {
+            for run in self.surviving(*item) {
+                if run.end - run.start == 1 {
+                    moved.push(Cited::One(run.start));
+                } else {
+                    moved.push(Cited::Run(run.start, run.end - 1));
+                }
+            }
+        }
         if cited.as_ref() == Some(&moved) {
-        } else if moved.is_empty() {
+            return;
+        }
+        if moved.is_empty() {
             event.remove(KEY);
         } else {
             event.set(KEY, json!(moved));
@@ -82,13 +105,17 @@ impl Seqs {
 
 /// Drops the first chunks of a packed row, which earlier rows already hold.
 pub fn trim_chunks(event: &mut Object<'_>, count: u64) -> Option<()> {
-    let time: i64 = event.get("time0")?;
+    let mut time: i64 = event.get("time0")?;
     let data = event.child("data")?;
     let key = if data.has("texts") { "texts" } else { "args" };
-    let (delays, parts): (Vec<i64>, Vec<Value>) = (data.get("dt")?, data.get(key)?);
+    let delays: Vec<i64> = data.get("dt")?;
+    let parts: Vec<Value> = data.get(key)?;
     let (passed, delays) = delays.split_at_checked(count as usize)?;
     data.set(key, parts.get(passed.len()..)?);
     data.set("dt", delays);
-    event.set("time0", passed.iter().fold(time, |time, delay| time.saturating_add(*delay)));
+    for delay in passed {
+        time = time.saturating_add(*delay);
+    }
+    event.set("time0", time);
     Some(())
 }
