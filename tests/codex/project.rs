@@ -4,6 +4,7 @@ use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
 use crate::support::{
     Home, Place, contents,
+    deadline::Timed,
     rollout::{Rollout, assert_has, brief, section},
     write,
 };
@@ -11,7 +12,7 @@ use crate::support::{
 pub fn git(project: &Path, line: &str) {
     let mut git = Command::new("git");
     git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false"]);
-    let output = git.args(line.split(' ')).current_dir(project).output().unwrap();
+    let output = git.args(line.split(' ')).current_dir(project).timed_output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 

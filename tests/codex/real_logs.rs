@@ -2,11 +2,12 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::support::{Home, Place, Ran, contents, expected_rows, shared_logs};
+use crate::support::{Home, Place, Ran, contents, deadline::Timed, expected_rows, shared_logs};
 
 fn run(codex_home: &Path, args: &[&str]) -> Value {
     let mut command = Home::new().binary();
-    let output = command.env("CODEX_HOME", codex_home).args(args).args(["--json", "--no-cache"]).output();
+    let output =
+        command.env("CODEX_HOME", codex_home).args(args).args(["--json", "--no-cache"]).timed_output();
     Ran::from(output.unwrap()).exits(0).json()
 }
 

@@ -2,6 +2,10 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, sync::mpsc, time::Duration};
 
+use crate::{
+    rig::{Rig, assert_has, lab_with_probe, work},
+    support::{Place, crash, deadline::Timed, write},
+};
 use dsh_revive::{
     control,
     home::{Change, Follower},
@@ -11,11 +15,6 @@ use dsh_revive::{
     state::pause::{self, Mode, Pause, Stage},
 };
 use serde_json::json;
-
-use crate::{
-    rig::{Rig, assert_has, lab_with_probe, work},
-    support::{Place, crash, write},
-};
 
 #[test]
 fn after_a_crash_a_paused_session_is_left_alone_and_still_resumes() {
@@ -92,8 +91,12 @@ fn records_can_be_moved_or_spoilt_and_refresh_a_live_list() {
     fs::rename(pause::folder(&lab.setup), &moved).unwrap();
     reads(Verdict::KilledMidTurn);
     write(&moved.join(format!("{id}.pause.json")), b"{\"format\": 1, \"mo");
-    let listed =
-        lab.binary().env("DSH_TASK_CONTROL_STATE_DIR", &moved).args(["list", "--json"]).output().unwrap();
+    let listed = lab
+        .binary()
+        .env("DSH_TASK_CONTROL_STATE_DIR", &moved)
+        .args(["list", "--json"])
+        .timed_output()
+        .unwrap();
     assert_has(String::from_utf8(listed.stdout).unwrap(), r#""verdict":"paused""#);
 }
 

@@ -1,5 +1,9 @@
 //! Pausing by force and cancelling, with the plugin and without.
 
+use crate::{
+    rig::{Rig, after_thinking, assert_has, work},
+    support::{Place, deadline::next_ask, terminal::Terminal},
+};
 use dsh_revive::{
     host::{
         Mux,
@@ -7,11 +11,6 @@ use dsh_revive::{
     },
     lab::{Reply, wait_until},
     session::Verdict,
-};
-
-use crate::{
-    rig::{Rig, after_thinking, assert_has, work},
-    support::{Place, terminal::Terminal},
 };
 
 fn force_and_cancel(rig: &Rig) {
@@ -35,7 +34,7 @@ fn force_and_cancel(rig: &Rig) {
     for is_allowed in [false, true] {
         let job = serde_json::json!({"job": "approval", "ms": 60_000});
         let id = rig.start(vec![Reply::default().call("work_if_allowed", job)]);
-        let mut events = std::iter::repeat_with(|| rig.lab.block_on(asks.next()).unwrap());
+        let mut events = std::iter::repeat_with(|| next_ask(&rig.lab, &mut asks));
         let ask = events.find_map(|it| if let AskEvent::Asked(ask) = it { Some(ask) } else { None }).unwrap();
         rig.reaches(&id, Verdict::Running);
         if is_allowed {

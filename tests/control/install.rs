@@ -6,17 +6,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::{
+    rig::{Rig, assert_has, await_plugin, install_from_a_copy, lab_with_probe, work},
+    support::{BINARY, Home, Place, Ran, copy_folder, deadline::Timed, start_turn, write},
+};
 use dsh_revive::{
     host,
     lab::{Lab, Reply},
     session::Verdict,
 };
 use serde_json::{Value, json};
-
-use crate::{
-    rig::{Rig, assert_has, await_plugin, install_from_a_copy, lab_with_probe, work},
-    support::{BINARY, Home, Place, Ran, copy_folder, start_turn, write},
-};
 
 fn status(place: &impl Place) -> Value {
     place.run(&["plugin", "status", "--json"]).exits(0).json()
@@ -158,7 +157,7 @@ fn dsh_plugin_add_on_the_folder_works_too() {
     copy_folder(&root.join("plugin"), &copy);
     let mut add = lab.command(lab.setup.dsh().unwrap());
     add.env("npm_config_offline", "true").env("npm_config_update_notifier", "false");
-    Ran::from(add.args(["plugin", "--profile", "web", "add"]).arg(&copy).output().unwrap()).exits(0);
+    Ran::from(add.args(["plugin", "--profile", "web", "add"]).arg(&copy).timed_output().unwrap()).exits(0);
     let host = lab.start_host().unwrap();
     await_plugin(&lab, &host);
     let rig = Rig { lab, host };
@@ -173,7 +172,7 @@ fn a_headless_run_gets_the_tools_and_still_ends() {
     lab.run(&["plugin", "install"]).exits(0);
     lab.model
         .script("What crashed", vec![Reply::default().call("revive_sessions", json!({"action": "list"}))]);
-    let headless = lab.command(lab.setup.dsh().unwrap()).args(["headless", "What crashed"]).output();
+    let headless = lab.command(lab.setup.dsh().unwrap()).args(["headless", "What crashed"]).timed_output();
     Ran::from(headless.unwrap()).exits(0);
     assert_has(&lab.model.requests().pop().unwrap().tool_results[0], "No session is ready");
 }

@@ -2,14 +2,13 @@
 
 use std::{fs, path::PathBuf, time::Duration};
 
+use crate::support::{BINARY, Place, Ran, deadline::Timed, write};
 use dsh_revive::{
     host,
     lab::{Lab, LabHost, Reply, Request, wait_until},
     session::Verdict,
 };
 use serde_json::{Value, json};
-
-use crate::support::{BINARY, Place, Ran, write};
 
 pub struct Rig {
     pub lab: Lab,
@@ -46,7 +45,7 @@ pub fn await_plugin(lab: &Lab, host: &LabHost) {
 pub fn install_from_a_copy(lab: &Lab) -> PathBuf {
     let copy = lab.path().join("dsh-revive");
     fs::hard_link(BINARY, &copy).or_else(|_| fs::copy(BINARY, &copy).map(drop)).unwrap();
-    Ran::from(lab.command(&copy).args(["plugin", "install"]).output().unwrap()).exits(0);
+    Ran::from(lab.command(&copy).args(["plugin", "install"]).timed_output().unwrap()).exits(0);
     copy
 }
 

@@ -1,5 +1,9 @@
 //! Safe pauses, which hold a turn open.
 
+use crate::{
+    rig::{Rig, after_thinking, assert_has, beside, work},
+    support::{Place, deadline::next_ask},
+};
 use dsh_revive::{
     control::{self, Decision, Mode, Stage},
     host::{
@@ -10,11 +14,6 @@ use dsh_revive::{
     session::Verdict,
 };
 use serde_json::json;
-
-use crate::{
-    rig::{Rig, after_thinking, assert_has, beside, work},
-    support::Place,
-};
 
 #[test]
 fn a_held_tool_is_run_or_skipped_as_the_user_chooses() {
@@ -115,7 +114,7 @@ fn parallel_calls_and_open_approvals_are_held_too() {
 fn approve_while_paused(rig: &Rig, id: &str) {
     let mux = rig.lab.block_on(Mux::connect(&rig.host.client)).unwrap();
     let mut asks = Asks::listen(&mux);
-    let AskEvent::Asked(ask) = rig.lab.block_on(asks.next()).unwrap() else { panic!("nothing was asked") };
+    let AskEvent::Asked(ask) = next_ask(&rig.lab, &mut asks) else { panic!("nothing was asked") };
     rig.run(&["pause", id]).exits(0).says("Paused.").says("Waiting for you");
     rig.lab.block_on(ask.answer(&rig.host.client, Answer::Allow)).unwrap();
     wait_until("the hold", || (rig.state(id)["pause"]["needs_choice"] == true).then_some(())).unwrap();
@@ -157,7 +156,7 @@ fn a_running_program_finishes_with_its_calls_and_the_next_is_held() {
     rig.prompt(&id, "First", vec![program(program(Reply::default(), first), second)]);
     wait_until("the program", || rig.trace("one").pop()).unwrap();
     rig.run(&["pause", &id]).exits(0).says("Still running: run_code").says("goes on calling tools");
-    let AskEvent::Asked(ask) = rig.lab.block_on(asks.next()).unwrap() else { panic!("nothing was asked") };
+    let AskEvent::Asked(ask) = next_ask(&rig.lab, &mut asks) else { panic!("nothing was asked") };
     rig.lab.block_on(ask.answer(&rig.host.client, Answer::Allow)).unwrap();
     assert_eq!(rig.await_stage(&id, "held")["pause"]["needs_choice"], true);
     assert_eq!(rig.trace("two"), ["started", "finished"]);

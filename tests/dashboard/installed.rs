@@ -2,9 +2,8 @@
 
 use std::{path::Path, process::Command};
 
+use crate::support::{BINARY, Ran, deadline::Timed, terminal::Terminal};
 use dsh_revive::lab::{Lab, wait_until};
-
-use crate::support::{BINARY, Ran, terminal::Terminal};
 
 fn assert_demo_works(binary: &Path) {
     dsh_revive::lab::install_dsh(dsh_revive::lab::PINNED_DSH).unwrap();
@@ -44,7 +43,13 @@ fn installed_from_its_package_it_runs_the_demo_and_installs_the_plugin() {
     let (scratch, builds) =
         (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("installed"));
     let run = |command: &mut Command| {
-        Ran::from(command.env("CARGO_TARGET_DIR", &builds).output().unwrap()).exits(0)
+        Ran::from(
+            command
+                .env("CARGO_TARGET_DIR", &builds)
+                .output_within(std::time::Duration::from_secs(1800))
+                .unwrap(),
+        )
+        .exits(0)
     };
     run(Command::new(env!("CARGO"))
         .args(["package", "--no-verify", "--allow-dirty"])

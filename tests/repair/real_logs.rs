@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use crate::support::{
+    Home, Place, Ran, contents, copy_folder, deadline::Timed, expected_rows, prompts_seen, shared_logs,
+};
 use dsh_revive::lab::Lab;
-
-use crate::support::{Home, Place, Ran, contents, copy_folder, expected_rows, prompts_seen, shared_logs};
 
 #[test]
 #[ignore = "needs ../shared"]
@@ -14,7 +15,7 @@ fn no_sound_log_has_a_fault() {
         for rows in expected_rows(&folder).chunk_by(|a, b| a["version"] == b["version"]) {
             let mut doctor = Home::new().binary();
             doctor.env("DSH_HOME", folder.join(&rows[0]["version"])).args(["doctor", "--json", "--no-cache"]);
-            let report = Ran::from(doctor.output().unwrap()).json();
+            let report = Ran::from(doctor.timed_output().unwrap()).json();
             assert_eq!(
                 (&report["checked"], &report["sessions"]),
                 (&rows.len().into(), &serde_json::json!([]))

@@ -9,7 +9,7 @@ use std::{
 use crate::{
     corpus::CORPUS,
     frames::Frames,
-    support::{BINARY, Home, Place, Ran, contents, terminal::Terminal, write},
+    support::{BINARY, Home, Place, Ran, contents, deadline::Timed, terminal::Terminal, write},
 };
 
 fn with_zero_tail(log: &Frames) -> Vec<u8> {
@@ -141,7 +141,7 @@ fn a_disk_that_fills_up_leaves_the_old_log_and_no_litter() {
             .env_clear()
             .env("HOME", home.user())
             .env("DSH_REVIVE_PORT", "0");
-        Ran::from(limited.output().unwrap()).exits(1).says("File too large");
+        Ran::from(limited.timed_output().unwrap()).exits(1).says("File too large");
         assert!(contents(&home.dsh_home()) == before);
         assert!(contents(&home.user().join(".local/state")).is_empty());
     }

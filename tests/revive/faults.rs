@@ -12,6 +12,10 @@ use std::{
     time::Duration,
 };
 
+use crate::{
+    batch::Running,
+    support::{Place, crash, deadline::output_of, prompts_seen},
+};
 use dsh_revive::{
     lab::{Lab, LabHost, Reply, wait_until},
     platform::{self, Signal},
@@ -20,11 +24,6 @@ use dsh_revive::{
         self,
         transcript::{Place as Position, Progress},
     },
-};
-
-use crate::{
-    batch::Running,
-    support::{Place, crash, prompts_seen},
 };
 
 /// A doubled prompt is one that follows another with no cut-off turn between them.
@@ -105,8 +104,8 @@ fn racing_processes_send_one_prompt_between_them() {
             .spawn()
             .unwrap()
     };
-    for mut racer in [start(), start(), start()] {
-        racer.wait().unwrap();
+    for racer in [start(), start(), start()] {
+        output_of(racer);
     }
     assert_all_done_once(&lab, 3);
     assert!(ids.iter().all(|id| prompts_seen(&lab, id).len() == 2));
@@ -213,7 +212,7 @@ fn a_lost_reply_and_cut_streams_leave_no_gap_and_no_repeat() {
         wait_until("the next step", || lab.model.requests_of(id).get(requests).cloned()).unwrap();
         sockets.lock().unwrap().drain(..).for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
     }
-    let ran = crate::support::Ran::from(batch.wait_with_output().unwrap()).exits(0);
+    let ran = crate::support::Ran::from(output_of(batch)).exits(0);
     let said: Vec<_> = ran
         .events("progress")
         .into_iter()

@@ -2,6 +2,9 @@
 
 use std::{io::Write, net::TcpListener};
 
+use crate::support::{
+    BINARY, Home, Place, Ran, contents, crash, deadline::Timed, log::Log, start_turn, terminal::Terminal,
+};
 use dsh_revive::{
     host::Login,
     lab::{Lab, Reply},
@@ -9,8 +12,6 @@ use dsh_revive::{
     session::Verdict,
 };
 use secrecy::ExposeSecret;
-
-use crate::support::{BINARY, Home, Place, Ran, contents, crash, log::Log, start_turn, terminal::Terminal};
 
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "needs Linux")]
@@ -25,7 +26,7 @@ fn a_host_that_we_cannot_log_in_to_is_asked_for_and_never_rivalled() {
     assert_eq!(stranger.run(&["host", "status", "--json"]).json()["state"], "down");
     let mut on_its_port = stranger.binary();
     on_its_port.env("DSH_REVIVE_PORT", port.to_string()).args(["host", "start"]);
-    Ran::from(on_its_port.output().unwrap()).exits(2).says("host connect");
+    Ran::from(on_its_port.timed_output().unwrap()).exits(2).says("host connect");
     lab.block_on(host.client.restore(&ids[1])).unwrap();
     lab.run(&["revive", &ids[0]]).exits(2).says(&format!("127.0.0.1:{port}"));
     assert_eq!(lab.run(&["host", "status", "--json"]).json()["state"], "needs-login");
@@ -109,7 +110,7 @@ fn a_host_without_a_key_and_a_host_of_another_home_are_explained() {
     lab.kill(&host);
     lab.run(&["host", "connect", other.start_host().unwrap().launch_url()]).exits(2).says("does not serve");
     let keyless: Ran =
-        lab.binary().env_remove("DEEPSEEK_API_KEY").args(["revive", &id]).output().unwrap().into();
+        lab.binary().env_remove("DEEPSEEK_API_KEY").args(["revive", &id]).timed_output().unwrap().into();
     keyless.exits(1).says("no API key");
 }
 
@@ -139,7 +140,9 @@ fn a_server_that_logs_us_in_and_then_answers_nonsense_is_named_and_revives_nothi
         let mut binary = home.binary();
         binary.env("DSH_REVIVE_URL", url);
         Terminal::run(&binary, 100, 24).shows("host trouble").press("H").shows("does not speak as DSH");
-        Ran::from(binary.args(["revive", "killed"]).output().unwrap()).exits(2).says("does not speak as DSH");
+        Ran::from(binary.args(["revive", "killed"]).timed_output().unwrap())
+            .exits(2)
+            .says("does not speak as DSH");
         assert_eq!(home.run(&["history", "--json"]).json()["records"], serde_json::json!([]));
     }
 }
@@ -159,7 +162,7 @@ fn a_server_that_is_not_dsh_and_a_missing_dsh_are_named() {
         .binary()
         .env("DSH_REVIVE_PORT", port.to_string())
         .args(["host", "start"])
-        .output()
+        .timed_output()
         .unwrap()
         .into();
     busy.exits(2).says("is taken");
@@ -178,7 +181,7 @@ fn a_host_that_has_hung_is_named_and_a_full_disk_sends_nothing() {
     // No file may grow, as on a full disk, so the intent cannot be written.
     let mut full = lab.command("sh");
     full.args(["-c", "trap '' XFSZ; ulimit -f 0; exec \"$0\" revive \"$1\"", BINARY, id]);
-    Ran::from(full.output().unwrap()).exits(2).says("free space");
+    Ran::from(full.timed_output().unwrap()).exits(2).says("free space");
     assert_eq!(lab.model.requests().len(), 1);
     lab.run(&["revive", id, "--wait"]).exits(0);
 }

@@ -2,6 +2,10 @@
 
 use std::process::Command;
 
+use crate::support::{
+    BINARY, Place, Ran, call_host, complete_turn, deadline::Timed, end_host, fix_wheel, hang_turn,
+    rollout::Rollout, slash, start_turn,
+};
 use dsh_revive::{
     host::Location,
     lab::{Lab, LabHost, PROVIDER, Reply, wait_until},
@@ -9,11 +13,6 @@ use dsh_revive::{
     session::{Model, PlanMode, Sandbox, Session, Verdict},
 };
 use serde_json::{Value, json};
-
-use crate::support::{
-    BINARY, Place, Ran, call_host, complete_turn, end_host, fix_wheel, hang_turn, rollout::Rollout, slash,
-    start_turn,
-};
 
 fn hand_over(lab: &Lab, id: &str, more: &[&str]) -> Session {
     let ran = lab.run(&[&["handover", id, "--start", "--wait", "--json", "--yes"], more].concat()).exits(0);
@@ -197,7 +196,7 @@ fn a_running_session_is_not_handed_over_from_another_pid_namespace() {
     let inside = |args: &[&str]| -> Ran {
         let mut bwrap = lab.command("bwrap");
         bwrap.args(["--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", BINARY]);
-        bwrap.args(args).output().unwrap().into()
+        bwrap.args(args).timed_output().unwrap().into()
     };
     inside(&["handover", &id, "--start"]).exits(2).says("still running");
     assert_eq!(lab.list().len(), 1);

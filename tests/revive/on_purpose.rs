@@ -1,5 +1,12 @@
 //! What someone ended on purpose stays ended, and what was cut off is told as it was.
 
+use crate::{
+    batch::Running,
+    support::{
+        Place, Ran, call_host, complete_turn, crash, deadline::Timed, end_host, fix_wheel, hang_turn,
+        prompts_seen, slash, start_turn,
+    },
+};
 use dsh_revive::{
     host::Mode,
     lab::{Lab, LabHost, Reply, wait_until},
@@ -7,14 +14,6 @@ use dsh_revive::{
     session::{Activity, Ending, Verdict},
 };
 use serde_json::{Value, json};
-
-use crate::{
-    batch::Running,
-    support::{
-        Place, Ran, call_host, complete_turn, crash, end_host, fix_wheel, hang_turn, prompts_seen, slash,
-        start_turn,
-    },
-};
 
 pub fn finish_in_fork(lab: &Lab, host: &LabHost, id: &str) -> String {
     let fork = call_host(lab, host, "session/fork", json!({"sessionId": id}))["sessionId"].take();
@@ -87,8 +86,11 @@ fn a_hand_over_is_remembered_when_the_home_has_moved() {
     let moved = lab.path().join("moved");
     std::fs::rename(lab.dsh_home(), &moved).unwrap();
     let is_left_out = || {
-        let plan =
-            lab.binary().env("DSH_HOME", &moved).args(["revive", "--all", "--dry-run", "--json"]).output();
+        let plan = lab
+            .binary()
+            .env("DSH_HOME", &moved)
+            .args(["revive", "--all", "--dry-run", "--json"])
+            .timed_output();
         reasons_left_out(&plan.unwrap().into())[0].1.contains("handed over")
     };
     assert!(is_left_out());

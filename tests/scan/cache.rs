@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use crate::support::{Home, Place, Ran, contents, deadline::output_of, log::Log, write};
 use dsh_revive::store::{
     cache::Cache,
     dsh::fold::LogFold,
@@ -16,8 +17,6 @@ use dsh_revive::store::{
     pass::{Fold, Pass, Stamp},
 };
 use serde::{Deserialize, Serialize};
-
-use crate::support::{Home, Place, Ran, contents, log::Log, write};
 
 /// A file is trusted only once its times can no longer stand for two states of it.
 fn let_settle() {
@@ -126,7 +125,7 @@ fn processes_that_fill_the_cache_at_once_agree() {
     (0..200).for_each(|n| drop(Log::new(&format!("s{n}")).ask("Go").save(&home)));
     let racers =
         [(); 4].map(|()| home.binary().args(["list", "--json"]).stdout(Stdio::piped()).spawn().unwrap());
-    let answers = racers.map(|racer| Ran::from(racer.wait_with_output().unwrap()).exits(0).stdout);
+    let answers = racers.map(|racer| Ran::from(output_of(racer)).exits(0).stdout);
     assert!(answers.iter().all(|answer| *answer == answers[0]));
     assert_true_to_disk(&home, "killed-mid-turn");
 }

@@ -2,7 +2,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Home, Place, Ran, contents, log::Log};
+use crate::support::{Home, Place, Ran, contents, deadline::Timed, log::Log};
 
 #[test]
 fn no_home_and_an_empty_one_say_where_we_looked() {
@@ -106,7 +106,7 @@ fn a_closed_pipe_ends_a_command_quietly() {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let ran: Ran =
-            home.binary().args(args).stdout(writer).stderr(Stdio::piped()).output().unwrap().into();
+            home.binary().args(args).stdout(writer).stderr(Stdio::piped()).timed_output().unwrap().into();
         assert_eq!(ran.exits(0).stderr, "");
     }
 }

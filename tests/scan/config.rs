@@ -1,4 +1,4 @@
-use crate::support::{Home, Place, Ran, log::Log, write};
+use crate::support::{Home, Place, Ran, deadline::Timed, log::Log, write};
 
 fn prompt(home: &Home, flags: &[&str]) -> String {
     let plan = home.run(&[&["revive", "s", "--dry-run", "--json"], flags].concat()).exits(0).json();
@@ -17,7 +17,7 @@ fn flags_beat_variables_which_beat_the_file() {
     home.configure("dsh_home = '~/elsewhere'");
     home.run(&["list"]).says("elsewhere/sessions");
     let with = |value: &str, args: &[&str]| {
-        Ran::from(home.binary().env("DSH_HOME", value).args(args).output().unwrap())
+        Ran::from(home.binary().env("DSH_HOME", value).args(args).timed_output().unwrap())
     };
     with("~/.dsh", &["list"]).says("killed-mid-turn");
     with(" ", &["list"]).says("elsewhere/sessions");

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     BINARY, Home, Place, Ran,
+    deadline::Timed,
     log::{Log, frame},
     write,
 };
@@ -28,7 +29,7 @@ fn beside_healthy(spoil: impl Fn(&Home, &Log)) -> Value {
         .args(["-c", "ulimit -d 1000000 && exec \"$0\" list --json", BINARY])
         .env_clear()
         .env("HOME", home.user());
-    let listing = Ran::from(capped.output().unwrap()).exits(0).json();
+    let listing = Ran::from(capped.timed_output().unwrap()).exits(0).json();
     let of = |id: &str| {
         listing["sessions"].as_array().unwrap().iter().find(|it| it["id"] == id).cloned().unwrap_or_default()
     };
@@ -187,7 +188,7 @@ fn a_read_only_home_is_listed_and_a_forbidden_log_is_a_row() {
     if home.user().metadata().unwrap().uid() == 0 {
         list.uid(65534);
     }
-    let ran = Ran::from(list.arg("list").env_clear().env("HOME", home.user()).output().unwrap());
+    let ran = Ran::from(list.arg("list").env_clear().env("HOME", home.user()).timed_output().unwrap());
     run("chmod", &["-R".as_ref(), "u=rwx".as_ref(), home.user().as_ref()]);
     ran.exits(0).says("killed-mid-turn").says("Permission denied");
 }

@@ -1,10 +1,15 @@
 use serde_json::Value;
 
-use crate::support::{Home, Place, Ran, contents, expected_rows, shared_logs};
+use crate::support::{Home, Place, Ran, contents, deadline::Timed, expected_rows, shared_logs};
 
 fn list(dsh_home: &std::path::Path) -> Vec<Value> {
-    let ran: Ran =
-        Home::new().binary().env("DSH_HOME", dsh_home).args(["list", "--json"]).output().unwrap().into();
+    let ran: Ran = Home::new()
+        .binary()
+        .env("DSH_HOME", dsh_home)
+        .args(["list", "--json"])
+        .timed_output()
+        .unwrap()
+        .into();
     ran.exits(0).json()["sessions"].as_array().unwrap().clone()
 }
 

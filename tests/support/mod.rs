@@ -2,6 +2,7 @@
 // Each suite is a crate of its own, and uses only a part of this.
 #![allow(dead_code)]
 
+pub mod deadline;
 pub mod log;
 pub mod rollout;
 pub mod terminal;
@@ -23,6 +24,8 @@ use dsh_revive::{
 };
 use serde_json::Value;
 use tempfile::TempDir;
+
+use self::deadline::Timed;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_dsh-revive");
 
@@ -76,7 +79,7 @@ pub trait Place {
     fn user(&self) -> &Path;
 
     fn run(&self, args: &[&str]) -> Ran {
-        self.binary().args(args).stdin(Stdio::null()).output().unwrap().into()
+        self.binary().args(args).stdin(Stdio::null()).timed_output().unwrap().into()
     }
 
     fn list(&self) -> Vec<Value> {
