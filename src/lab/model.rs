@@ -70,9 +70,8 @@ impl ScriptedModel {
         let model = Self { address: listener.local_addr()?, script: Arc::default() };
         let routes =
             Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(model.clone());
-        tokio::spawn(
-            axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), routes).into_future(),
-        );
+        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        tokio::spawn(axum::serve(listener, routes).into_future());
         Ok(model)
     }
 
@@ -113,23 +112,56 @@ impl ScriptedModel {
         if request.tools.is_empty() && first.starts_with("Generate the session title") {
             // With no title from the model, DSH keeps the prompt's first words.
             let title = script.titles.iter().find(|(words, _)| first.contains(words));
-            return title.map_or_else(|| Reply::http(400), |(_, title)| Reply::say(title));
+            return match title {
+                Some((_, title)) => Reply::say(title),
+                None => Reply::http(400),
+            };
         }
         script.replies.retain(|(_, replies)| !replies.is_empty());
         let own = script
             .replies
             .iter_mut()
             .find(|(key, _)| *key == request.session || first.contains(key.as_str()));
-        let (scripted, rule) = (own.and_then(|(_, replies)| replies.pop_front()), script.rule.clone());
+        let scripted = match own {
+            Some((_, replies)) => replies.pop_front(),
+            None => None,
+        };
+        let rule = script.rule.clone();
         script.requests.push(request.clone());
         drop(script);
-        scripted.or_else(|| rule?(&request)).unwrap_or_else(|| Reply::say("Done."))
+        if let Some(reply) = scripted {
+            return reply;
+        }
+        if let Some(rule) = rule
+            && let Some(reply) = rule(&request)
+        {
+            return reply;
+        }
+        Reply::say("Done.")
     }
 }
 
+/// An array's items. Anything else has none.
+fn list(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        _ => &[],
+    }
+}
+
+/// A string's text. Anything else is spelled as JSON.
+fn string(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+fn is_injected(text: &str) -> bool {
+    INJECTED.iter().any(|start| text.starts_with(start))
+}
+
 fn describe(body: &Value, headers: &HeaderMap) -> Request {
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let string = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let mut prompts = Vec::new();
     let mut tool_results = Vec::new();
     for message in list(&body["messages"]) {
@@ -138,24 +170,30 @@ fn describe(body: &Value, headers: &HeaderMap) -> Request {
             (Some("user"), Value::String(text)) => prompts.push(text.clone()),
             (Some("user"), blocks) => {
                 for block in list(blocks) {
-                    prompts.extend(block["text"].as_str().map(str::to_owned));
-                    tool_results.extend(block.get("content").map(string));
+                    if let Some(text) = block["text"].as_str() {
+                        prompts.push(text.to_owned());
+                    }
+                    if let Some(content) = block.get("content") {
+                        tool_results.push(string(content));
+                    }
                 }
             }
             _ => {}
         }
     }
-    prompts.retain(|text| !INJECTED.iter().any(|start| text.starts_with(start)));
+    prompts.retain(|text| !is_injected(text));
+    let mut tools = Vec::new();
+    for tool in list(&body["tools"]) {
+        let function = tool.get("function").unwrap_or(tool);
+        tools.push(string(&function["name"]));
+    }
     let session = headers.get("x-deepseek-harness-session-id").and_then(|id| id.to_str().ok());
     Request {
         at: Instant::now(),
         session: session.unwrap_or_default().to_owned(),
         model: string(&body["model"]),
         effort: body["output_config"]["effort"].as_str().map(str::to_owned),
-        tools: list(&body["tools"])
-            .iter()
-            .map(|tool| string(&tool.get("function").unwrap_or(tool)["name"]))
-            .collect(),
+        tools,
         prompts,
         tool_results,
     }
@@ -179,12 +217,14 @@ async fn answer(State(model): State<ScriptedModel>, uri: Uri, headers: HeaderMap
     // Comments keep DSH's idle timer from ending a hang.
     let comments = std::iter::repeat((Duration::from_secs(1), ": waiting\n\n".to_owned()));
     let hang = comments.take(if reply.end == End::Hang { usize::MAX } else { 0 });
-    let events =
-        stream::iter(spell(&reply, input_tokens).into_iter().chain(hang)).then(|(wait, event)| async move {
-            if !wait.is_zero() {
-                tokio::time::sleep(wait).await;
-            }
-            Ok::<_, Infallible>(event)
-        });
+    let events = spell(&reply, input_tokens).into_iter().chain(hang);
+    let events = stream::iter(events).then(after_its_wait);
     ([("content-type", "text/event-stream")], Body::from_stream(events)).into_response()
+}
+
+async fn after_its_wait((wait, event): (Duration, String)) -> Result<String, Infallible> {
+    if !wait.is_zero() {
+        tokio::time::sleep(wait).await;
+    }
+    Ok(event)
 }

@@ -19,6 +19,27 @@ fn call_id() -> String {
     format!("call_{}", uuid::Uuid::new_v4().simple())
 }
 
+/// Each content block of the Messages API, with the deltas that fill it.
+fn blocks(reply: &Reply) -> Vec<(Value, Vec<Value>)> {
+    let mut blocks = Vec::new();
+    for (kind, text) in [("thinking", &reply.reasoning), ("text", &reply.text)] {
+        if text.is_empty() {
+            continue;
+        }
+        let mut deltas = Vec::new();
+        for word in words(text) {
+            deltas.push(json!({"type": format!("{kind}_delta"), kind: word}));
+        }
+        blocks.push((json!({"type": kind, kind: ""}), deltas));
+    }
+    for (name, arguments) in &reply.calls {
+        let delta = json!({"type": "input_json_delta", "partial_json": arguments.to_string()});
+        let block = json!({"type": "tool_use", "id": call_id(), "name": name, "input": {}});
+        blocks.push((block, vec![delta]));
+    }
+    blocks
+}
+
 pub fn messages(reply: &Reply, input_tokens: usize) -> Events {
     let mut events = Events::new();
     let mut push = |wait, kind: &str, mut body: Value| {
@@ -26,22 +47,9 @@ pub fn messages(reply: &Reply, input_tokens: usize) -> Events {
         events.push((wait, format!("event: {kind}\ndata: {body}\n\n")));
     };
     let now = Duration::ZERO;
-    push(
-        reply.delay,
-        "message_start",
-        json!({"message": {"usage": {"input_tokens": input_tokens, "output_tokens": 0}}}),
-    );
-    let prose =
-        [("thinking", &reply.reasoning), ("text", &reply.text)].into_iter().filter(|it| !it.1.is_empty());
-    let prose = prose.map(|(kind, text)| {
-        let deltas = words(text).map(|word| json!({"type": format!("{kind}_delta"), kind: word}));
-        (json!({"type": kind, kind: ""}), deltas.collect::<Vec<_>>())
-    });
-    let calls = reply.calls.iter().map(|(name, arguments)| {
-        let delta = json!({"type": "input_json_delta", "partial_json": arguments.to_string()});
-        (json!({"type": "tool_use", "id": call_id(), "name": name, "input": {}}), vec![delta])
-    });
-    for (index, (block, deltas)) in prose.chain(calls).enumerate() {
+    let usage = json!({"input_tokens": input_tokens, "output_tokens": 0});
+    push(reply.delay, "message_start", json!({"message": {"usage": usage}}));
+    for (index, (block, deltas)) in blocks(reply).into_iter().enumerate() {
         push(now, "content_block_start", json!({"index": index, "content_block": block}));
         for delta in deltas {
             push(reply.pace, "content_block_delta", json!({"index": index, "delta": delta}));
@@ -57,16 +65,23 @@ pub fn messages(reply: &Reply, input_tokens: usize) -> Events {
 }
 
 pub fn chat_completions(reply: &Reply, input_tokens: usize) -> Events {
-    let reasoning = words(&reply.reasoning).map(|word| json!({"reasoning_content": word}));
-    let text = words(&reply.text).map(|word| json!({"content": word}));
-    let calls = reply.calls.iter().enumerate().map(|(index, (name, arguments))| {
+    let mut deltas = Vec::new();
+    for word in words(&reply.reasoning) {
+        deltas.push(json!({"reasoning_content": word}));
+    }
+    for word in words(&reply.text) {
+        deltas.push(json!({"content": word}));
+    }
+    for (index, (name, arguments)) in reply.calls.iter().enumerate() {
         let function = json!({"name": name, "arguments": arguments.to_string()});
-        json!({"tool_calls": [{"index": index, "id": call_id(), "type": "function", "function": function}]})
-    });
-    let chunks =
-        reasoning.chain(text).chain(calls).map(|delta| json!({"choices": [{"index": 0, "delta": delta}]}));
+        let call = json!({"index": index, "id": call_id(), "type": "function", "function": function});
+        deltas.push(json!({"tool_calls": [call]}));
+    }
     let mut events = vec![(reply.delay, ": ready\n\n".to_owned())];
-    events.extend(chunks.map(|chunk| (reply.pace, format!("data: {chunk}\n\n"))));
+    for delta in deltas {
+        let chunk = json!({"choices": [{"index": 0, "delta": delta}]});
+        events.push((reply.pace, format!("data: {chunk}\n\n")));
+    }
     if let Some(reason) = stop_reason(reply, ["stop", "tool_calls", "length"]) {
         let usage = json!({"prompt_tokens": input_tokens, "completion_tokens": 1 + reply.text.len() / 4});
         let last = json!({"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage});

@@ -6,8 +6,9 @@
 use std::{
     collections::HashMap,
     io::{self, BufRead, Write},
-    process::{Command, Stdio},
+    process::{Child, Command, ExitStatus, Stdio},
     sync::{Mutex, MutexGuard, PoisonError},
+    thread::Scope,
 };
 
 use serde::Deserialize;
@@ -43,8 +44,10 @@ impl Running {
     }
 
     fn end(&self, wanted: impl Fn(u64) -> bool) {
-        for (_, pid) in self.lock().iter().filter(|(n, _)| wanted(**n)) {
-            platform::signal(*pid, Signal::TERM);
+        for (n, pid) in self.lock().iter() {
+            if wanted(*n) {
+                platform::signal(*pid, Signal::TERM);
+            }
         }
     }
 }
@@ -53,35 +56,59 @@ impl Running {
 pub fn relay() -> Result<()> {
     let running = &Running::default();
     std::thread::scope(|scope| {
-        let served = io::stdin().lock().lines().try_for_each(|line| {
-            let Order { n, job } =
-                serde_json::from_str(&line?).map_err(|cause| error!(BadRequest, cause = cause))?;
-            let Some(Job { program, language, request }) = job else {
-                running.end(|other| other == n);
-                return Ok(());
-            };
-            let mut command = Command::new(program);
-            command.args(["plugin", "ask", "--json", "--language", &language]);
-            let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-            running.lock().extend(started.iter().map(|child| (n, child.id())));
-            scope.spawn(move || {
-                let outcome = started.and_then(|mut child| {
-                    // One that refuses early has closed its input, and says why in its output.
-                    let _ = child.stdin.take().map(|mut input| input.write_all(request.as_bytes()));
-                    let output = child.stdout.take().map(io::read_to_string).transpose();
-                    running.lock().remove(&n);
-                    Ok((child.wait()?, output?))
-                });
-                let reply = match outcome {
-                    Ok((status, output)) if status.success() => json!({"n": n, "output": output}),
-                    Ok((status, output)) => json!({"n": n, "output": output, "fault": status.to_string()}),
-                    Err(cause) => json!({"n": n, "fault": cause.to_string()}),
-                };
-                let _ = writeln!(io::stdout().lock(), "{reply}");
-            });
-            Ok(())
-        });
+        let served = serve(scope, running);
         running.end(|_| true);
         served
     })
+}
+
+/// Reads orders, and gives each job a thread that replies when it ends.
+fn serve<'scope>(scope: &'scope Scope<'scope, '_>, running: &'scope Running) -> Result<()> {
+    for line in io::stdin().lock().lines() {
+        let Order { n, job } =
+            serde_json::from_str(&line?).map_err(|cause| error!(BadRequest, cause = cause))?;
+        let Some(Job { program, language, request }) = job else {
+            running.end(|other| other == n);
+            continue;
+        };
+        let mut command = Command::new(program);
+        command.args(["plugin", "ask", "--json", "--language", &language]);
+        let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        if let Ok(child) = &started {
+            running.lock().insert(n, child.id());
+        }
+        scope.spawn(move || {
+            let outcome = match started {
+                Ok(child) => ask(child, &request, n, running),
+                Err(cause) => Err(cause),
+            };
+            reply(n, outcome);
+        });
+    }
+    Ok(())
+}
+
+/// Gives job `n` its request, and waits for its status and output.
+fn ask(
+    mut child: Child,
+    request: &str,
+    n: u64,
+    running: &Running,
+) -> io::Result<(ExitStatus, Option<String>)> {
+    if let Some(mut input) = child.stdin.take() {
+        // One that refuses early has closed its input, and says why in its output.
+        let _ = input.write_all(request.as_bytes());
+    }
+    let output = child.stdout.take().map(io::read_to_string).transpose();
+    running.lock().remove(&n);
+    Ok((child.wait()?, output?))
+}
+
+fn reply(n: u64, outcome: io::Result<(ExitStatus, Option<String>)>) {
+    let reply = match outcome {
+        Ok((status, output)) if status.success() => json!({"n": n, "output": output}),
+        Ok((status, output)) => json!({"n": n, "output": output, "fault": status.to_string()}),
+        Err(cause) => json!({"n": n, "fault": cause.to_string()}),
+    };
+    let _ = writeln!(io::stdout().lock(), "{reply}");
 }

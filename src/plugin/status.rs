@@ -1,6 +1,9 @@
 //! Whether the plugin is installed, up to date and loaded.
 
-use std::{fmt, fs, path::PathBuf};
+use std::{
+    fmt, fs,
+    path::{Path, PathBuf},
+};
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -48,22 +51,30 @@ pub fn status(setup: &Setup) -> Result<Installation> {
         None if is_a_bundle(setup) => Installed::ByDsh,
         None => Installed::No,
     };
-    let name = folder.as_ref().and_then(|it| it.file_name());
-    let runs_it =
-        |host: &host::Discovery| name.is_none() || host.folder.as_ref().and_then(|it| it.file_name()) == name;
-    let loaded_in = host::discovered(setup).into_iter().filter(runs_it).map(|host| host.pid).collect();
+    let name = folder.as_deref().and_then(Path::file_name);
+    let mut loaded_in = Vec::new();
+    for host in host::discovered(setup) {
+        let loaded = host.folder.as_deref().and_then(Path::file_name);
+        if name.is_none() || loaded == name {
+            loaded_in.push(host.pid);
+        }
+    }
     Ok(Installation { installed, folder, loaded_in })
 }
 
 fn is_a_bundle(setup: &Setup) -> bool {
-    let profiles = fs::read_dir(setup.homes.dsh.join("profiles")).into_iter().flatten().flatten();
-    profiles.filter_map(|profile| files::read_json::<Value>(&profile.path().join("package.json"))).any(
-        |manifest| {
-            manifest["dsh"]["profile"]["bundles"]
-                .as_array()
-                .is_some_and(|all| all.contains(&json!("dsh-revive")))
-        },
-    )
+    let Ok(profiles) = fs::read_dir(setup.homes.dsh.join("profiles")) else { return false };
+    for profile in profiles.flatten() {
+        let Some(manifest) = files::read_json::<Value>(&profile.path().join("package.json")) else {
+            continue;
+        };
+        if let Some(bundles) = manifest["dsh"]["profile"]["bundles"].as_array()
+            && bundles.contains(&json!("dsh-revive"))
+        {
+            return true;
+        }
+    }
+    false
 }
 
 impl fmt::Display for Installation {

@@ -35,18 +35,27 @@ pub fn run(overrides: &Overrides, command: Command, json: bool) -> Result<Exit> 
 
 /// Every session if none is named. A directory that was copied gives two sessions with one id.
 fn chosen(sessions: &[Session], typed: &[String]) -> Result<Vec<Session>> {
-    let ids = typed.iter().map(|id| {
-        let holding: Vec<_> = sessions.iter().filter(|it| session::is_part_of(&it.id, id)).collect();
-        match holding[..] {
-            [first, ..] if holding.iter().all(|it| it.id == first.id) => Ok(&first.id),
-            _ => session::find(sessions, id).map(|it| &it.id),
+    let mut ids = Vec::new();
+    for id in typed {
+        ids.push(whole_id(sessions, id)?);
+    }
+    let mut chosen = Vec::new();
+    for session in sessions {
+        if ids.is_empty() || ids.contains(&session.id.as_str()) {
+            chosen.push(session.clone());
         }
-    });
-    let ids = ids.collect::<Result<Vec<_>>>()?;
-    let mut chosen: Vec<_> =
-        sessions.iter().filter(|it| ids.is_empty() || ids.contains(&&it.id)).cloned().collect();
+    }
     chosen.sort_by(|a, b| (b.last_active_at, &a.path).cmp(&(a.last_active_at, &b.path)));
     Ok(chosen)
+}
+
+/// The id that was meant, even if several sessions share it.
+fn whole_id<'a>(sessions: &'a [Session], typed: &str) -> Result<&'a str> {
+    let holding: Vec<_> = sessions.iter().filter(|it| session::is_part_of(&it.id, typed)).collect();
+    match holding[..] {
+        [first, ..] if holding.iter().all(|it| it.id == first.id) => Ok(&first.id),
+        _ => Ok(&session::find(sessions, typed)?.id),
+    }
 }
 
 async fn diagnose(doctor: &Doctor, sessions: Vec<Session>) -> Result<Vec<Diagnosis>> {
@@ -55,11 +64,15 @@ async fn diagnose(doctor: &Doctor, sessions: Vec<Session>) -> Result<Vec<Diagnos
     let reader = doctor.clone();
     bar.say(say!("stage.diagnosing"));
     let diagnoses = crate::off_thread(move || {
-        let one = |(session, (progress, _)): (&Session, &(Arc<Progress>, u64))| {
-            reader.diagnose(session, progress).inspect(|_| drop(progress.reached(1, 1)))
-        };
-        sessions.par_iter().zip(&parts).with_max_len(1).map(one).collect::<Result<_>>()
+        let work = sessions.par_iter().zip(&parts).with_max_len(1);
+        work.map(|(session, (progress, _))| diagnose_one(&reader, session, progress)).collect::<Result<_>>()
     })
     .await?;
     Ok(doctor.consult(diagnoses).await)
+}
+
+fn diagnose_one(doctor: &Doctor, session: &Session, progress: &Arc<Progress>) -> Result<Diagnosis> {
+    let diagnosis = doctor.diagnose(session, progress)?;
+    let _ = progress.reached(1, 1);
+    Ok(diagnosis)
 }

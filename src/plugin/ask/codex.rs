@@ -50,12 +50,8 @@ pub fn tool(home: &Home, caller: Option<&str>, args: ToolArgs) -> Result<String>
             handover::check_idle(&session)?;
             let brief = brief(home, &session, budget)?;
             if let Some(caller) = caller {
-                let record = Record::new(
-                    &session.id,
-                    Action::Handover,
-                    Stage::Sent,
-                    &format!("{caller}: {}", brief.title),
-                );
+                let detail = format!("{caller}: {}", brief.title);
+                let record = Record::new(&session.id, Action::Handover, Stage::Sent, &detail);
                 home.setup.journal().append(&Record { link: Some(caller.to_owned()), ..record })?;
             }
             brief.text
@@ -106,24 +102,41 @@ pub fn projects(home: &Home) -> Value {
     }
     let mut projects: Vec<_> = by_directory.into_iter().collect();
     projects.sort_by_key(|(directory, sessions)| (Reverse(sessions[0].last_active_at), *directory));
-    let describe = |(directory, sessions): &(&str, Vec<&Session>)| {
-        json!({
-            "project": directory, "name": sessions[0].project().map_or_else(|| say!("inside.no-project"), text::line),
-            "place": text::line(&home.setup.dirs.abbreviate(directory)), "active": age(sessions[0]),
-            "sessions": sessions.len(), "unfinished": sessions.iter().filter(|it| is_unfinished(it)).count(),
-        })
+    let mut listed = Vec::new();
+    for (directory, sessions) in projects.iter().take(MOST_LISTED) {
+        listed.push(describe_project(home, directory, sessions));
+    }
+    let note = if sessions.is_empty() { Some(home::nothing_found(&home.setup, Source::Codex)) } else { None };
+    json!({
+        "projects": listed,
+        "more": projects.len().saturating_sub(MOST_LISTED),
+        "note": note,
+    })
+}
+
+/// `sessions` are the project's, newest first.
+fn describe_project(home: &Home, directory: &str, sessions: &[&Session]) -> Value {
+    let newest = sessions[0];
+    let name = match newest.project() {
+        Some(project) => text::line(project),
+        None => say!("inside.no-project"),
     };
     json!({
-        "projects": projects.iter().take(MOST_LISTED).map(describe).collect::<Vec<_>>(),
-        "more": projects.len().saturating_sub(MOST_LISTED),
-        "note": sessions.is_empty().then(|| home::nothing_found(&home.setup, Source::Codex)),
+        "project": directory,
+        "name": name,
+        "place": text::line(&home.setup.dirs.abbreviate(directory)),
+        "active": age(newest),
+        "sessions": sessions.len(),
+        "unfinished": sessions.iter().filter(|it| is_unfinished(it)).count(),
     })
 }
 
 pub fn sessions(home: &Home, search: &Search) -> Result<Value> {
     let mut sessions = all(home);
     let query = Query::parse(&search.query)?;
-    sessions.retain(|session| search.project.as_ref().is_none_or(|project| project == directory(session)));
+    if let Some(project) = &search.project {
+        sessions.retain(|session| project == directory(session));
+    }
     let found = home::matching(&sessions, &query, &home.setup.readiness());
     Ok(json!({
         "sessions": found.iter().take(MOST_LISTED).map(|session| describe(home, session)).collect::<Vec<_>>(),
@@ -133,11 +146,17 @@ pub fn sessions(home: &Home, search: &Search) -> Result<Value> {
 
 fn describe(home: &Home, session: &Session) -> Value {
     json!({
-        "id": session.id, "title": text::brief(&session.name(), 120),
+        "id": session.id,
+        "title": text::brief(&session.name(), 120),
         "place": text::line(&home.setup.dirs.abbreviate(directory(session))),
-        "verdict": session.verdict_word(), "cause": session.cause(), "unfinished": is_unfinished(session),
-        "archived": session.archived, "handed_over_to": session.handed_to,
-        "model": session.model_name().map(text::line), "user_messages": session.user_messages, "active": age(session),
+        "verdict": session.verdict_word(),
+        "cause": session.cause(),
+        "unfinished": is_unfinished(session),
+        "archived": session.archived,
+        "handed_over_to": session.handed_to,
+        "model": session.model_name().map(text::line),
+        "user_messages": session.user_messages,
+        "active": age(session),
     })
 }
 
@@ -149,24 +168,28 @@ pub fn preview(home: &Home, id: &str) -> Result<Value> {
     let mut end = end.map_err(Error::reading(&session.path))?.entries;
     // What a tool printed is most of a log, and is where a secret would be.
     end.retain(|(_, entry)| entry.role != Role::ToolResult);
-    let excerpt = |entry: &Entry| {
-        let mut shown = entry.shown();
-        if let Some((at, _)) = shown.char_indices().nth(LONGEST_TEXT) {
-            shown.replace_range(at.., "…");
-        }
-        shown
-    };
-    let latest = end.iter().skip(end.len().saturating_sub(LATEST_ENTRIES))
-        .map(|(_, entry)| json!({"role": entry.role, "who": entry.role.label(Source::Codex), "text": excerpt(entry)}));
-    Ok(
-        json!({"session": describe(home, &session), "goal": goal.as_ref().map(excerpt), "latest": latest.collect::<Vec<_>>()}),
-    )
+    let mut latest = Vec::new();
+    for (_, entry) in end.iter().skip(end.len().saturating_sub(LATEST_ENTRIES)) {
+        let who = entry.role.label(Source::Codex);
+        latest.push(json!({"role": entry.role, "who": who, "text": excerpt(entry)}));
+    }
+    Ok(json!({"session": describe(home, &session), "goal": goal.as_ref().map(excerpt), "latest": latest}))
+}
+
+fn excerpt(entry: &Entry) -> String {
+    let mut shown = entry.shown();
+    if let Some((at, _)) = shown.char_indices().nth(LONGEST_TEXT) {
+        shown.replace_range(at.., "…");
+    }
+    shown
 }
 
 /// The words for the composer. They name `RESUME.md` only if it is ours, for a preset without the tool.
 pub fn carry_on(home: &Home, id: &str) -> Result<Value> {
     let session = find(home, id)?;
-    handover::obstacle(&session).map_or(Ok(()), Err)?;
+    if let Some(why) = handover::obstacle(&session) {
+        return Err(why);
+    }
     let written = handover::write_resume_file(&session, &brief(home, &session, None)?);
     let message = match &written {
         Ok(path) => {

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use crate::{
-    Code, Error,
+    Code,
     repair::{Diagnosis, Restart},
     revive::{Forecast, Item, Plan},
     session::Session,
@@ -35,16 +35,14 @@ impl Drop for Review {
 impl Review {
     pub fn new(mut plan: Plan) -> Self {
         plan.items.sort_by_key(|item| item.step.is_ok());
-        let dropped = HashSet::new();
-        let diagnoses = Vec::new();
         Self {
             plan,
-            dropped,
+            dropped: HashSet::new(),
             repair_only: HashSet::new(),
             cursor: 0,
             scroll: 0,
             examining: None,
-            diagnoses,
+            diagnoses: Vec::new(),
             restart: Restart::NotNeeded,
         }
     }
@@ -58,15 +56,19 @@ impl Review {
         let current = self.current().map(|item| item.session.id.clone());
         self.plan.take_forecast(forecast);
         self.plan.items.sort_by_key(|item| item.step.is_ok());
-        let is_current = |item: &Item| Some(&item.session.id) == current.as_ref();
-        self.cursor = self.plan.items.iter().position(is_current).unwrap_or(0);
+        self.cursor = match current {
+            Some(id) => self.plan.items.iter().position(|item| item.session.id == id).unwrap_or(0),
+            None => 0,
+        };
     }
 
     /// How many rows nothing will be done for, though the user has not left them out.
     pub fn refused(&self) -> usize {
-        let is_refused =
-            |item: &&Item| item.step.is_err() && !self.is_dropped(item) && !self.will_repair(item);
-        self.plan.items.iter().filter(is_refused).count()
+        self.plan.items.iter().filter(|item| self.is_refused(item)).count()
+    }
+
+    fn is_refused(&self, item: &Item) -> bool {
+        item.step.is_err() && !self.is_dropped(item) && !self.will_repair(item)
     }
 
     /// Plans each row as its repair would leave it.
@@ -109,15 +111,20 @@ impl Review {
     }
 
     pub fn will_repair(&self, item: &Item) -> bool {
-        !self.is_dropped(item)
-            && self.diagnosis(item).is_some_and(|it| it.is_repairable(false) && !it.needs_handover())
+        if self.is_dropped(item) {
+            return false;
+        }
+        let Some(diagnosis) = self.diagnosis(item) else { return false };
+        diagnosis.is_repairable(false) && !diagnosis.needs_handover()
     }
 
     /// Only a fresh session can take the row's work further.
     pub fn wants_handover(&self, item: &Item) -> bool {
-        let is_dead_end = |why: &Error| why.is(Code::ContextFull) || why.is(Code::PresetGone);
-        self.diagnosis(item).is_some_and(Diagnosis::needs_handover)
-            || item.step.as_ref().is_err_and(is_dead_end)
+        if self.diagnosis(item).is_some_and(Diagnosis::needs_handover) {
+            return true;
+        }
+        let Err(why) = &item.step else { return false };
+        why.is(Code::ContextFull) || why.is(Code::PresetGone)
     }
 
     /// With [`repairs`](Self::repairs), exactly what `y` runs.

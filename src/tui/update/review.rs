@@ -26,10 +26,15 @@ impl App {
         }
         let choice = Choice::configured(&self.setup.config);
         let mut review = Review::new(Plan::draft(Request::Named(chosen), &self.dsh.sessions, &choice));
-        let sessions = review.plan.items.iter().map(|item| &item.session);
-        let doubtful: Vec<_> = sessions.filter(|session| Review::needs_doctor(session)).cloned().collect();
+        let mut doubtful = Vec::new();
+        for item in &review.plan.items {
+            if Review::needs_doctor(&item.session) {
+                doubtful.push(item.session.clone());
+            }
+        }
         if !doubtful.is_empty() {
-            self.effects.push(Effect::Examine(doubtful, review.examining.insert(Arc::default()).clone()));
+            let progress = review.examining.insert(Arc::default());
+            self.effects.push(Effect::Examine(doubtful, progress.clone()));
         }
         self.effects.push(Effect::Forecast(review.plan.doubtful()));
         self.screen = Screen::Review(Box::new(review));
@@ -74,11 +79,14 @@ impl App {
 
     pub(super) fn ask_for_model(&mut self, all: bool, chosen: Option<&Model>, unchosen: String) {
         let Some(catalog) = self.catalog() else { return self.ask_for_host() };
-        let models: Vec<_> = std::iter::once(None).chain(catalog.models.iter().cloned().map(Some)).collect();
-        let options =
-            models.iter().map(|model| model.as_ref().map_or_else(|| unchosen.clone(), ToString::to_string));
-        let form =
-            Form::pick(options.collect(), models.iter().position(|it| it.as_ref() == chosen).unwrap_or(0));
+        let mut models = vec![None];
+        let mut options = vec![unchosen];
+        for model in &catalog.models {
+            models.push(Some(model.clone()));
+            options.push(model.to_string());
+        }
+        let cursor = models.iter().position(|model| model.as_ref() == chosen).unwrap_or(0);
+        let form = Form::pick(options, cursor);
         self.dialog = Some(Dialog::new(
             say!("dialog.model"),
             say!("dialog.model-hint"),
@@ -124,11 +132,17 @@ impl App {
         }
     }
 
+    /// Whether a new batch may take the session. One that an earlier batch has yet to reach is that batch's.
+    fn is_free_to_run(&mut self, session: &Session) -> bool {
+        match self.live.row(&session.id) {
+            Some(row) => !row.is_unsent(),
+            None => true,
+        }
+    }
+
     pub(super) fn run(&mut self, mut plan: Plan, mut repairs: Vec<Diagnosis>, restart: Restart) {
-        // A session that an earlier batch has yet to reach is that batch's.
-        let mut is_free = |session: &Session| !self.live.row(&session.id).is_some_and(|row| row.is_unsent());
-        plan.items.retain(|item| is_free(&item.session));
-        repairs.retain(|diagnosis| is_free(&diagnosis.session));
+        plan.items.retain(|item| self.is_free_to_run(&item.session));
+        repairs.retain(|diagnosis| self.is_free_to_run(&diagnosis.session));
         for item in &plan.items {
             self.live.add(&item.session.id, item.session.name(), self.now);
         }

@@ -31,28 +31,39 @@ fn destination(app: &App, handover: &Handover, width: usize) -> Vec<Line<'static
     let theme = &app.theme;
     let session = &handover.session;
     let target = &handover.target;
-    let model =
-        target.model.as_ref().map_or_else(|| say!("handover-screen.usual-model"), ToString::to_string);
-    let preset = target.preset.clone().unwrap_or_else(|| say!("handover-screen.usual-preset"));
-    let directory = session.directory().map(|directory| app.setup.dirs.abbreviate(directory));
+    let model = match &target.model {
+        Some(model) => model.to_string(),
+        None => say!("handover-screen.usual-model"),
+    };
+    let preset = match &target.preset {
+        Some(preset) => preset.clone(),
+        None => say!("handover-screen.usual-preset"),
+    };
+    let mut parts = Vec::new();
+    if let Some(directory) = session.directory() {
+        parts.push(app.setup.dirs.abbreviate(directory));
+    }
+    parts.push(model);
+    parts.push(preset);
     let mut ceiling = handover::ceiling(session);
     // Full access is given only if it is also DSH's default.
-    ceiling.sandbox.take_if(|sandbox| *sandbox == Sandbox::DangerFullAccess);
-    let mut parts = vec![directory, Some(model), Some(preset)];
-    parts.extend(ceiling.notable().into_iter().map(Some));
-    let title = handover.ready_brief().map_or_else(|| session.name(), |brief| text::line(&brief.title));
+    if ceiling.sandbox == Some(Sandbox::DangerFullAccess) {
+        ceiling.sandbox = None;
+    }
+    parts.extend(ceiling.notable());
+
+    let title = match handover.ready_brief() {
+        Some(brief) => text::line(&brief.title),
+        None => session.name(),
+    };
     let mut lines = vec![Line::styled(text::fit(&title, width).into_owned(), theme.heading)];
-    lines.extend(wrap::plain(
-        &parts.into_iter().flatten().collect::<Vec<_>>().join(" · "),
-        theme.faint,
-        width,
-    ));
-    lines.extend(
-        handover::second_thoughts(session)
-            .into_iter()
-            .flat_map(|doubt| wrap::bullet("·", &doubt, theme.warning, width)),
-    );
-    lines.extend(handover.obstacle.iter().flat_map(|why| wrap::bullet("✕", &why.message, theme.bad, width)));
+    lines.extend(wrap::plain(&parts.join(" · "), theme.faint, width));
+    if let Some(doubt) = handover::second_thoughts(session) {
+        lines.extend(wrap::bullet("·", &doubt, theme.warning, width));
+    }
+    if let Some(why) = &handover.obstacle {
+        lines.extend(wrap::bullet("✕", &why.message, theme.bad, width));
+    }
     lines
 }
 

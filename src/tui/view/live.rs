@@ -44,22 +44,22 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
 
     // Where rows outnumber lines, the pane keeps to the cursor, or else to what is not over.
     let room_for_rows = height - lines.len();
-    let first = match focused {
-        true => (live.cursor + 1).saturating_sub(room_for_rows),
-        false => live
-            .rows
-            .iter()
-            .position(|row| !is_quiet(row))
-            .unwrap_or(0)
-            .min(live.rows.len().saturating_sub(room_for_rows)),
+    let first = if focused {
+        (live.cursor + 1).saturating_sub(room_for_rows)
+    } else {
+        let first_loud = live.rows.iter().position(|row| !is_quiet(row)).unwrap_or(0);
+        first_loud.min(live.rows.len().saturating_sub(room_for_rows))
     };
-    let shown = &live.rows[first.min(live.rows.len())..(first + room_for_rows).min(live.rows.len())];
+    let start = first.min(live.rows.len());
+    let end = (first + room_for_rows).min(live.rows.len());
+    let shown = &live.rows[start..end];
     let loud = shown.iter().filter(|row| !is_quiet(row) && row.status != LiveState::Queued).count();
     let sharing = if loud > 0 { loud } else { shown.len().max(1) };
     let extra = ((room_for_rows - shown.len()) / sharing).min(MOST_LINES_OF_WORDS);
     let names = shown.iter().map(|row| row.name.width()).max().unwrap_or(0).min(width * 2 / 5);
     for (index, row) in shown.iter().enumerate() {
-        let mut of_row = row_lines(app, row, names, width, if loud > 0 && is_quiet(row) { 0 } else { extra });
+        let extra = if loud > 0 && is_quiet(row) { 0 } else { extra };
+        let mut of_row = row_lines(app, row, names, width, extra);
         if focused && first + index == live.cursor {
             of_row[0].style = app.theme.cursor;
         }
@@ -70,11 +70,13 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, area: Rect) {
 
 /// Over, and with nothing more to say than its line does.
 fn is_quiet(row: &LiveRow) -> bool {
-    matches!(&row.status, LiveState::Done(outcome) if outcome.is_success() || matches!(outcome, Outcome::Unsent(_)))
+    let LiveState::Done(outcome) = &row.status else { return false };
+    outcome.is_success() || matches!(outcome, Outcome::Unsent(_))
 }
 
-fn tally(rows: &[LiveRow]) -> String {
-    let key = |row: &LiveRow| match &row.status {
+/// The word that a row is counted under.
+fn tally_key(row: &LiveRow) -> &'static str {
+    match &row.status {
         LiveState::Queued => "queued",
         LiveState::Done(_) if row.is_paused => "paused",
         LiveState::Done(Outcome::Unsent(_)) => "unsent",
@@ -83,11 +85,17 @@ fn tally(rows: &[LiveRow]) -> String {
         LiveState::Done(_) | LiveState::Repaired => "done",
         _ if row.is_paused => "paused",
         _ => "running",
-    };
-    let counts = ["running", "paused", "queued", "done", "stopped", "failed", "unsent"]
-        .map(|it| (it, rows.iter().filter(|row| key(row) == it).count()));
-    let parts: Vec<_> =
-        counts.into_iter().filter(|it| it.1 > 0).map(|(key, n)| say!(format!("live.{key}"), n = n)).collect();
+    }
+}
+
+fn tally(rows: &[LiveRow]) -> String {
+    let mut parts = Vec::new();
+    for key in ["running", "paused", "queued", "done", "stopped", "failed", "unsent"] {
+        let n = rows.iter().filter(|row| tally_key(row) == key).count();
+        if n > 0 {
+            parts.push(say!(format!("live.{key}"), n = n));
+        }
+    }
     parts.join(" · ")
 }
 
@@ -129,23 +137,36 @@ fn row_lines(app: &App, row: &LiveRow, names: usize, width: usize, extra: usize)
     ];
     let beside = width.saturating_sub(names + 4);
     let words_style = if row.is_reasoning { theme.reasoning } else { theme.text };
-    let words = |width, count| last_words(&row.words, words_style, width, count, app);
-    let fitted = || Line::from(Span::styled(text::fit(&text::line(&status), beside).into_owned(), style));
-    let (mut first, below): (_, Vec<_>) = match (&row.status, extra) {
+    let mut lines = match (&row.status, extra) {
         (LiveState::Answering, 0) if !row.is_paused => {
-            (words(beside, 1).pop().unwrap_or_else(fitted), Vec::new())
+            match last_words(&row.words, words_style, beside, 1, app).pop() {
+                Some(words) => vec![words],
+                None => vec![fitted(&status, style, beside)],
+            }
         }
         (LiveState::Done(outcome), 1..) if !outcome.is_success() => {
             let mut why = wrap::plain(&status, style, beside);
             why.truncate(extra + 1);
             let rest = why.split_off(1);
-            (why.remove(0), wrap::hanging(Span::raw(" ".repeat(names + 4)), rest))
+            why.extend(wrap::hanging(Span::raw(" ".repeat(names + 4)), rest));
+            why
         }
-        (_, 0) => (fitted(), Vec::new()),
-        _ => (fitted(), wrap::hanging(Span::raw("  "), words(width.saturating_sub(2), extra))),
+        (_, 0) => vec![fitted(&status, style, beside)],
+        _ => {
+            let mut lines = vec![fitted(&status, style, beside)];
+            let words = last_words(&row.words, words_style, width.saturating_sub(2), extra, app);
+            lines.extend(wrap::hanging(Span::raw("  "), words));
+            lines
+        }
     };
-    first.spans.splice(..0, head);
-    std::iter::once(first).chain(below).collect()
+    lines[0].spans.splice(..0, head);
+    lines
+}
+
+/// A status on one line, cut to the width.
+fn fitted(status: &str, style: Style, width: usize) -> Line<'static> {
+    let status = text::line(status);
+    Line::from(Span::styled(text::fit(&status, width).into_owned(), style))
 }
 
 /// The end of a reply on this many lines. A single line slides along, so that it is always full.
@@ -154,9 +175,10 @@ fn last_words(reply: &str, style: Style, width: usize, count: usize, app: &App) 
     lines.retain(|line| line.width() > 0);
     match &lines[..] {
         [.., before, last] if count == 1 => {
-            let spans =
-                before.spans.iter().cloned().chain([Span::raw(" ")]).chain(last.spans.iter().cloned());
-            vec![wrap::tail(&spans.collect::<Vec<_>>(), width)]
+            let mut spans = before.spans.clone();
+            spans.push(Span::raw(" "));
+            spans.extend_from_slice(&last.spans);
+            vec![wrap::tail(&spans, width)]
         }
         _ => lines.split_off(lines.len().saturating_sub(count)),
     }

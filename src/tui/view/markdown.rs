@@ -29,8 +29,9 @@ pub fn lines(markdown: &str, base: Style, width: usize, theme: &Theme) -> Vec<Li
         match event {
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => links.push(dest_url),
             Event::End(TagEnd::Link | TagEnd::Image) => {
-                let is_shown = |url: &str| writer.spans.last().is_some_and(|span| span.content == url);
-                if let Some(url) = links.pop().filter(|url| !is_shown(url)) {
+                if let Some(url) = links.pop()
+                    && !writer.has_just_shown(&url)
+                {
                     writer.push(&format!(" ({url})"), theme.faint);
                 }
             }
@@ -54,9 +55,17 @@ pub fn lines(markdown: &str, base: Style, width: usize, theme: &Theme) -> Vec<Li
 }
 
 impl Writer {
+    fn has_just_shown(&self, url: &str) -> bool {
+        self.spans.last().is_some_and(|span| span.content == url)
+    }
+
     /// An entity such as `&#27;` can spell a control character, so text is made safe after parsing.
     fn push(&mut self, text: &str, extra: Style) {
-        let style = self.styles.iter().fold(Style::new(), |all, style| all.patch(*style)).patch(extra);
+        let mut style = Style::new();
+        for open in &self.styles {
+            style = style.patch(*open);
+        }
+        style = style.patch(extra);
         self.spans.push(Span::styled(text::printable(text).into_owned(), style));
     }
 
@@ -68,29 +77,32 @@ impl Writer {
     }
 
     fn open(&mut self, tag: &Tag<'_>, theme: &Theme) {
-        let modifier = |modifier| Style::new().add_modifier(modifier);
         if !matches!(tag, Tag::Emphasis | Tag::Strong | Tag::Strikethrough | Tag::Item) {
             self.begin_block();
         }
         match tag {
-            Tag::Emphasis => self.styles.push(modifier(Modifier::ITALIC)),
-            Tag::Strong => self.styles.push(modifier(Modifier::BOLD)),
-            Tag::Strikethrough => self.styles.push(modifier(Modifier::CROSSED_OUT)),
+            Tag::Emphasis => self.styles.push(Style::new().add_modifier(Modifier::ITALIC)),
+            Tag::Strong => self.styles.push(Style::new().add_modifier(Modifier::BOLD)),
+            Tag::Strikethrough => self.styles.push(Style::new().add_modifier(Modifier::CROSSED_OUT)),
             Tag::Heading { .. } => self.styles.push(theme.heading),
             Tag::CodeBlock(_) => self.styles.push(theme.code),
             Tag::BlockQuote(_) => self.margins.push("│ ".to_owned()),
             Tag::List(first) => self.numbers.push(*first),
             Tag::Item => {
                 self.flush();
-                let number = self
-                    .numbers
-                    .last_mut()
-                    .and_then(Option::as_mut)
-                    .map(|next| std::mem::replace(next, *next + 1));
-                self.margins.push(number.map_or_else(|| "• ".to_owned(), |number| format!("{number}. ")));
+                let marker = self.next_marker();
+                self.margins.push(marker);
             }
             _ => {}
         }
+    }
+
+    /// The bullet or number for a list's next item.
+    fn next_marker(&mut self) -> String {
+        let Some(Some(number)) = self.numbers.last_mut() else { return "• ".to_owned() };
+        let marker = format!("{number}. ");
+        *number += 1;
+        marker
     }
 
     fn close(&mut self, tag: TagEnd) {
@@ -119,8 +131,10 @@ impl Writer {
         for mut line in wrap::spans(&spans, self.width.saturating_sub(margins.concat().width())) {
             line.spans.insert(0, Span::raw(margins.concat()));
             self.lines.push(line);
-            for margin in margins.iter_mut().filter(|margin| *margin != "│ ") {
-                *margin = " ".repeat(margin.width());
+            for margin in margins.iter_mut() {
+                if margin != "│ " {
+                    *margin = " ".repeat(margin.width());
+                }
             }
         }
     }

@@ -83,14 +83,14 @@ impl Worker {
             }
             Effect::MakeBrief(session, progress) => self.blocking(move || {
                 let brief = handover::brief(&session, home.setup.config.handover_budget, &progress);
-                (!progress.is_cancelled()).then_some(Message::Brief(session.id, brief))
+                if progress.is_cancelled() {
+                    return None;
+                }
+                Some(Message::Brief(session.id, brief))
             }),
-            Effect::WriteBrief(session, brief) => self.blocking(move || {
-                let written = |path: std::path::PathBuf| {
-                    say!("handover.written", path = path.display(), tokens = brief.tokens)
-                };
-                Some(Message::Done(handover::write_resume_file(&session, &brief).map(written)))
-            }),
+            Effect::WriteBrief(session, brief) => {
+                self.blocking(move || Some(Message::Done(write_brief(&session, &brief))))
+            }
             Effect::HandOver(what) => self.hand_over(*what),
             Effect::Control(ids, verb) => self.carefully(control::all(home, ids, verb, post)),
             Effect::InstallPlugin(then_pause, mode) => self.carefully(async move {
@@ -109,19 +109,22 @@ impl Worker {
             Effect::FindCall(ask, session) => {
                 self.blocking(move || Some(reading::call(ask, session.as_deref())))
             }
-            Effect::Forecast(doubtful) => drop(tokio::spawn(async move {
-                let client = link.client().ok();
-                post.send(Message::Forecast(Forecast::gather(&home, client.as_ref(), &doubtful).await));
-            })),
+            Effect::Forecast(doubtful) => {
+                tokio::spawn(async move {
+                    let client = link.client().ok();
+                    let forecast = Forecast::gather(&home, client.as_ref(), &doubtful).await;
+                    post.send(Message::Forecast(forecast));
+                });
+            }
             Effect::Run(rescue) => self.run(*rescue),
             Effect::StopSending => {
-                std::mem::replace(&mut self.stop_sending, self.leave.child_token()).cancel()
+                let earlier = std::mem::replace(&mut self.stop_sending, self.leave.child_token());
+                earlier.cancel();
             }
-            Effect::Answer(ask, answer) => {
-                self.job(
-                    async move { ask.answer(&link.client()?, answer).await.map(|()| say!("toast.answered")) },
-                )
-            }
+            Effect::Answer(ask, answer) => self.job(async move {
+                ask.answer(&link.client()?, answer).await?;
+                Ok(say!("toast.answered"))
+            }),
             Effect::Connect(pasted) => self.job(async move {
                 let client = home.connect(&pasted).await?;
                 Ok(say!("host.up", address = client.address()))
@@ -137,9 +140,8 @@ impl Worker {
                 Ok(say!("host.stopped"))
             }),
             Effect::OpenBrowser => self.job(async move {
-                crate::host::open_in_browser(&home.setup, &link.client()?.login)
-                    .await
-                    .map(|()| say!("toast.browser"))
+                crate::host::open_in_browser(&home.setup, &link.client()?.login).await?;
+                Ok(say!("toast.browser"))
             }),
             // These are the terminal's, and the loop that owns it has seen to them.
             Effect::Copy(_) | Effect::Bell | Effect::Quit => {}
@@ -148,7 +150,11 @@ impl Worker {
 
     fn blocking(&self, work: impl FnOnce() -> Option<Message> + Send + 'static) {
         let post = self.post.clone();
-        tokio::task::spawn_blocking(move || work().into_iter().for_each(|message| post.send(message)));
+        tokio::task::spawn_blocking(move || {
+            if let Some(message) = work() {
+                post.send(message);
+            }
+        });
     }
 
     /// A small job, after which the host may stand differently.
@@ -190,8 +196,13 @@ impl Worker {
         let batch = self.batch();
         let post = self.post.clone();
         let doctor = self.doctor.clone();
-        let mut ids: Vec<_> = rescue.plan.items.iter().map(|item| item.session.id.clone()).collect();
-        ids.extend(rescue.repairs.iter().map(|diagnosis| diagnosis.session.id.clone()));
+        let mut ids = Vec::new();
+        for item in &rescue.plan.items {
+            ids.push(item.session.id.clone());
+        }
+        for diagnosis in &rescue.repairs {
+            ids.push(diagnosis.session.id.clone());
+        }
         self.carefully(async move {
             let report = if rescue.repairs.is_empty() {
                 batch.run(rescue.plan).await
@@ -228,4 +239,10 @@ impl Worker {
         let all_done = async { while self.careful.join_next().await.is_some() {} };
         let _ = tokio::time::timeout(std::time::Duration::from_secs(10), all_done).await;
     }
+}
+
+/// Writes the resume file, and says where it is.
+fn write_brief(session: &Session, brief: &Brief) -> Result<String> {
+    let path = handover::write_resume_file(session, brief)?;
+    Ok(say!("handover.written", path = path.display(), tokens = brief.tokens))
 }
