@@ -46,11 +46,22 @@ fn lost(url: &Url, cause: &reqwest::Error) -> Error {
 
 /// Whether a DSH that wants a login answers on this port of ours.
 pub(super) async fn asks_for_login(port: u16) -> bool {
-    let reply = http().get(format!("http://127.0.0.1:{port}/")).timeout(GREETING_TIMEOUT).send().await;
-    let Some(mut reply) = reply.ok().filter(|it| it.status() == StatusCode::UNAUTHORIZED) else {
+    let sent = http().get(format!("http://127.0.0.1:{port}/")).timeout(GREETING_TIMEOUT).send().await;
+    let Ok(mut reply) = sent else { return false };
+    if reply.status() != StatusCode::UNAUTHORIZED {
         return false;
-    };
-    reply.chunk().await.ok().flatten().is_some_and(|body| body.starts_with(b"dsh web"))
+    }
+    match reply.chunk().await {
+        Ok(Some(body)) => body.starts_with(b"dsh web"),
+        _ => false,
+    }
+}
+
+/// The login cookie that a reply sets, without its attributes.
+fn login_cookie(reply: &reqwest::Response) -> Option<&str> {
+    let set_cookie = reply.headers().get(header::SET_COOKIE)?.to_str().ok()?;
+    let cookie = set_cookie.split(';').next()?;
+    if cookie.starts_with("dsh-auth") { Some(cookie) } else { None }
 }
 
 impl Client {
@@ -60,8 +71,7 @@ impl Client {
         let http = http();
         let request = http.get(url.clone()).timeout(GREETING_TIMEOUT);
         let reply = request.send().await.map_err(|cause| lost(&url, &cause))?;
-        let set_cookie = reply.headers().get(header::SET_COOKIE).and_then(|value| value.to_str().ok());
-        match set_cookie.and_then(|value| value.split(';').next()).filter(|it| it.starts_with("dsh-auth")) {
+        match login_cookie(&reply) {
             Some(cookie) => Ok(Self { http, login: Login::new(&url, cookie) }),
             None if reply.status() == StatusCode::UNAUTHORIZED => {
                 Err(error!(LoginRefused, address = address_of(&url)))
@@ -73,9 +83,11 @@ impl Client {
     /// Uses a cookie from earlier, if the host still takes it.
     pub async fn resume(login: Login) -> Result<Self> {
         let client = Self { http: http(), login };
-        let greeting =
-            tokio::time::timeout(GREETING_TIMEOUT, client.call::<Value>("agentPresets/list", json!({})));
-        greeting.await.map_err(|_| error!(HostSilent, address = client.address()))??;
+        let greeting = client.call::<Value>("agentPresets/list", json!({}));
+        let Ok(answer) = tokio::time::timeout(GREETING_TIMEOUT, greeting).await else {
+            return Err(error!(HostSilent, address = client.address()));
+        };
+        answer?;
         Ok(client)
     }
 
@@ -113,12 +125,15 @@ impl Client {
         if status == StatusCode::NOT_FOUND {
             return Err(error!(HostTooOld, method = method));
         }
-        let Reply { result } = serde_json::from_slice(&body).map_err(|_| self.nonsense())?;
-        match result.error {
-            Some(refusal) => Err(refusal.into()),
-            None => serde_json::from_str(result.value.as_deref().map_or("null", RawValue::get))
-                .map_err(|_| self.nonsense()),
+        let Ok(Reply { result }) = serde_json::from_slice(&body) else { return Err(self.nonsense()) };
+        if let Some(refusal) = result.error {
+            return Err(refusal.into());
         }
+        let value = match &result.value {
+            Some(value) => value.get(),
+            None => "null",
+        };
+        serde_json::from_str(value).map_err(|_| self.nonsense())
     }
 
     /// Posts to a route under `/api/` with our login.

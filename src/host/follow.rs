@@ -6,7 +6,10 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use super::{Client, Mux, Stream};
-use crate::{Result, store::json::Text};
+use crate::{
+    Result,
+    store::{dsh::row::Row, json::Text},
+};
 
 #[derive(Debug)]
 pub enum Live {
@@ -48,12 +51,19 @@ struct Chunk<'a> {
 }
 
 impl Chunk<'_> {
+    fn words(&self) -> String {
+        let mut words = self.text.to_string();
+        for text in &self.texts {
+            words.push_str(text);
+        }
+        words
+    }
+
     fn live(self) -> Option<Live> {
-        let words = || self.texts.iter().fold(self.text.to_string(), |all, text| all + text);
         match &*self.r#type {
             "start" => Some(Live::Attempt),
-            "text-delta" | "text-chunks" => Some(Live::Text(words())),
-            "reasoning-delta" | "reasoning-chunks" => Some(Live::Reasoning(words())),
+            "text-delta" | "text-chunks" => Some(Live::Text(self.words())),
+            "reasoning-delta" | "reasoning-chunks" => Some(Live::Reasoning(self.words())),
             "tool-call-delta" | "tool-call-chunks" => Some(Live::Output),
             _ => self.chunk?.live(),
         }
@@ -61,7 +71,10 @@ impl Chunk<'_> {
 }
 
 fn seq_of(event: &RawValue) -> u64 {
-    crate::store::dsh::row::Row::parse(event.get().as_bytes()).map_or(0, |row| row.seq)
+    match Row::parse(event.get().as_bytes()) {
+        Some(row) => row.seq,
+        None => 0,
+    }
 }
 
 pub struct Following {
@@ -91,18 +104,26 @@ impl Following {
 
         let mut events = VecDeque::from(recent.clone());
         let mut has_more = snapshot.has_more;
-        while let Some(first) =
-            events.front().map(|event| seq_of(event)).filter(|first| has_more && *first > from)
-        {
+        while has_more && let Some(oldest) = events.front() {
+            let first = seq_of(oldest);
+            if first <= from {
+                break;
+            }
             let (earlier, more) = page_before(client, &address, first).await?;
             has_more = more && !earlier.is_empty();
             for record in earlier.into_iter().rev() {
                 events.push_front(record.event);
             }
         }
-        let mut backlog: VecDeque<_> =
-            events.into_iter().filter(|event| seq_of(event) >= from).map(Live::Event).collect();
-        if let Some(attempt) = snapshot.assistant_stream.and_then(|stream| stream.active_attempt) {
+        let mut backlog = VecDeque::new();
+        for event in events {
+            if seq_of(&event) >= from {
+                backlog.push_back(Live::Event(event));
+            }
+        }
+        if let Some(assistant) = snapshot.assistant_stream
+            && let Some(attempt) = assistant.active_attempt
+        {
             backlog.push_back(Live::Attempt);
             backlog.extend(attempt.stream.into_iter().filter_map(Chunk::live));
         }
@@ -120,7 +141,12 @@ impl Following {
         loop {
             let raw = self.stream.next().await?;
             let item: Item = serde_json::from_str(raw.get()).unwrap_or_default();
-            if let Some(live) = item.event.map(Live::Event).or_else(|| item.frame?.live()) {
+            if let Some(event) = item.event {
+                return Ok(Live::Event(event));
+            }
+            if let Some(frame) = item.frame
+                && let Some(live) = frame.live()
+            {
                 return Ok(live);
             }
         }

@@ -107,7 +107,8 @@ pub fn triage<'a>(
         }
         let due_at = rules.due_at(session, &providers[&name]);
         if due_at > now {
-            triage.next_at = Some(triage.next_at.map_or(due_at, |at| at.min(due_at)));
+            let earliest = triage.next_at.unwrap_or(due_at);
+            triage.next_at = Some(earliest.min(due_at));
         } else if rules.strikes(session) + 1 == MOST_STRIKES {
             last_chances.push(session);
         } else {
@@ -117,38 +118,45 @@ pub fn triage<'a>(
     triage.due.sort_by_key(|session| Reverse(session.last_active_at));
     // Sessions that died together twice take their last try alone. Then the one that kills the
     // host uses up only its own.
-    let is_on_trial = |it: &&Session| it.verdict() == Verdict::Running && rules.strikes(it) > 0;
-    if triage.due.is_empty() && !sessions.iter().any(is_on_trial) {
-        triage.due.extend(last_chances.into_iter().min_by_key(|session| &session.id));
+    if triage.due.is_empty()
+        && !rules.is_any_on_trial()
+        && let Some(first) = last_chances.into_iter().min_by_key(|session| &session.id)
+    {
+        triage.due.push(first);
     }
     triage
 }
 
 fn provider_of(session: &Session) -> Option<&str> {
-    session.model.as_ref().map(|model| &*model.provider)
+    let model = session.model.as_ref()?;
+    Some(&model.provider)
 }
 
 /// A headless or SDK session has no preset, and a caller of its own that may run it again.
 fn is_unattended_work(session: &Session, provider: &Provider) -> bool {
-    session.preset.is_some()
-        && match &session.ending {
-            // An answer since then shows that the user has signed in again.
-            Ending::Failed(failure) if failure.kind() == FailureKind::SignedOut => {
-                provider.answered_at > session.last_ended_at
-            }
-            Ending::Failed(failure) => failure.is_passing(),
-            ending => *ending != Ending::MaxTokens,
+    if session.preset.is_none() {
+        return false;
+    }
+    match &session.ending {
+        // An answer since then shows that the user has signed in again.
+        Ending::Failed(failure) if failure.kind() == FailureKind::SignedOut => {
+            provider.answered_at > session.last_ended_at
         }
+        Ending::Failed(failure) => failure.is_passing(),
+        ending => *ending != Ending::MaxTokens,
+    }
 }
 
 impl<'a> Judge<'a> {
     /// A time ahead of the clock was written before the clock was set back, and measures nothing.
     fn past(&self, at: Option<Millis>) -> Option<Millis> {
-        at.filter(|at| *at <= self.readiness.now + time::MINUTE)
+        let at = at?;
+        if at <= self.readiness.now + time::MINUTE { Some(at) } else { None }
     }
 
     fn has_stalled_too_long(&self, session: &Session) -> bool {
-        session.stalled_at.is_some_and(|at| self.readiness.now.saturating_sub(at) > self.readiness.max_age)
+        let Some(stalled_at) = session.stalled_at else { return false };
+        self.readiness.now.saturating_sub(stalled_at) > self.readiness.max_age
     }
 
     fn providers(&self) -> HashMap<Option<&'a str>, Provider> {
@@ -191,23 +199,30 @@ impl<'a> Judge<'a> {
 
     /// How often in a row the host has died after a revive of the session, or of a sub-agent of its.
     fn strikes(&self, session: &Session) -> usize {
-        let count = |session: &Session| {
-            let revives = self.history.revives_since_last_end(session);
-            revives.filter(|record| matches!(record.stage, Stage::Sent | Stage::Lost)).count()
-        };
-        let mut most = count(session);
+        let mut most = self.own_strikes(session);
         for lost in &session.work.lost_children {
             if let Some(child) = self.sessions.iter().find(|it| it.id == lost.id) {
-                most = most.max(count(child));
+                most = most.max(self.own_strikes(child));
             }
         }
         most
     }
 
+    fn own_strikes(&self, session: &Session) -> usize {
+        let revives = self.history.revives_since_last_end(session);
+        revives.filter(|record| matches!(record.stage, Stage::Sent | Stage::Lost)).count()
+    }
+
+    /// Whether a session that has a strike is running.
+    fn is_any_on_trial(&self) -> bool {
+        self.sessions.iter().any(|session| session.verdict() == Verdict::Running && self.strikes(session) > 0)
+    }
+
     /// The end of a wait that doubles with each retry.
     fn after(&self, failed_at: Option<Millis>, retries: u32) -> Millis {
+        let Some(failed_at) = self.past(failed_at) else { return 0 };
         let wait = self.retry_delay.saturating_mul(1 << retries.min(MOST_DOUBLINGS));
-        self.past(failed_at).map_or(0, |at| at.saturating_add(wait))
+        failed_at.saturating_add(wait)
     }
 
     fn due_at(&self, session: &Session, provider: &Provider) -> Millis {
@@ -215,9 +230,16 @@ impl<'a> Judge<'a> {
         if session.failure().is_some() {
             due_at = self.after(session.last_ended_at, session.failed_turns.saturating_sub(1));
         }
-        let revives = self.history.revives_since_last_end(session);
-        if let Some((retries, refusal)) = (0..).zip(revives.filter(|it| it.stage == Stage::Failed)).last() {
-            due_at = due_at.max(self.after(Some(refusal.at), retries));
+        let mut refusals = 0;
+        let mut last_refused_at = None;
+        for record in self.history.revives_since_last_end(session) {
+            if record.stage == Stage::Failed {
+                refusals += 1;
+                last_refused_at = Some(record.at);
+            }
+        }
+        if refusals > 0 {
+            due_at = due_at.max(self.after(last_refused_at, refusals - 1));
         }
         if provider.is_failing() {
             due_at = due_at.max(self.after(provider.failed_at.max(provider.trying_at), provider.retries));

@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     fs,
     num::NonZeroUsize,
+    ops::Range,
     path::{Path, PathBuf},
 };
 
@@ -86,15 +87,25 @@ pub enum Language {
 impl Language {
     /// Makes this the language of everything that the process says from now on.
     pub fn apply(self) {
-        let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].iter().filter_map(|name| std::env::var(name).ok());
-        let by_locale =
-            || locale.into_iter().find(|value| !value.is_empty()).is_some_and(|it| it.starts_with("zh"));
-        rust_i18n::set_locale(if self == Self::Zh || (self == Self::Auto && by_locale()) {
-            "zh"
-        } else {
-            "en"
-        });
+        let is_chinese = match self {
+            Self::Auto => is_locale_chinese(),
+            Self::En => false,
+            Self::Zh => true,
+        };
+        rust_i18n::set_locale(if is_chinese { "zh" } else { "en" });
     }
+}
+
+/// The first locale variable that has a value decides.
+fn is_locale_chinese() -> bool {
+    for name in ["LC_ALL", "LC_MESSAGES", "LANG"] {
+        if let Ok(locale) = std::env::var(name)
+            && !locale.is_empty()
+        {
+            return locale.starts_with("zh");
+        }
+    }
+    false
 }
 
 impl Default for Config {
@@ -142,19 +153,26 @@ impl Config {
     /// Changes the file and keeps its comments. A change that would not load is not saved.
     pub fn edit(path: &Path, change: impl FnOnce(&mut toml_edit::DocumentMut)) -> Result<()> {
         let text = user_files::read(path)?.unwrap_or_default();
-        let mut document: toml_edit::DocumentMut = text.parse().map_err(|fault: toml_edit::TomlError| {
-            fault_at(path, fault.span().map_or(0, |at| at.start), fault.message())
-        })?;
+        let mut document = match text.parse::<toml_edit::DocumentMut>() {
+            Ok(document) => document,
+            Err(fault) => return Err(fault_at(path, start_of(fault.span()), fault.message())),
+        };
         change(&mut document);
         let edited = document.to_string();
-        toml::from_str::<Self>(&edited).map_err(|fault| error!(BadSetting, cause = fault.message()))?;
+        if let Err(fault) = toml::from_str::<Self>(&edited) {
+            return Err(error!(BadSetting, cause = fault.message()));
+        }
         user_files::rewrite(path, edited.as_bytes())
     }
 
     pub fn load(path: &Path) -> Result<Self> {
-        toml::from_str(&user_files::read(path)?.unwrap_or_default())
-            .map_err(|fault| fault_at(path, fault.span().map_or(0, |at| at.start), fault.message()))
+        let text = user_files::read(path)?.unwrap_or_default();
+        toml::from_str(&text).map_err(|fault| fault_at(path, start_of(fault.span()), fault.message()))
     }
+}
+
+fn start_of(span: Option<Range<usize>>) -> usize {
+    span.unwrap_or_default().start
 }
 
 /// An error that names the line of a TOML file on which this byte lies.
@@ -174,17 +192,22 @@ pub fn span<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Millis, D::Err
 }
 
 fn some_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    match String::deserialize(deserializer)? {
-        blank if blank.trim().is_empty() => Err(de::Error::custom(error!(BlankPrompt))),
-        text => Ok(Some(text)),
+    let text = String::deserialize(deserializer)?;
+    if text.trim().is_empty() {
+        return Err(de::Error::custom(error!(BlankPrompt)));
     }
+    Ok(Some(text))
 }
 
 fn at_least<'de, D: Deserializer<'de>>(least: usize, deserializer: D) -> Result<usize, D::Error> {
-    let number = toml::Value::deserialize(deserializer)?.as_integer().and_then(|it| it.try_into().ok());
-    number
-        .filter(|number| *number >= least)
-        .ok_or_else(|| de::Error::custom(error!(BadNumber, least = least)))
+    let value = toml::Value::deserialize(deserializer)?;
+    if let Some(integer) = value.as_integer()
+        && let Ok(number) = usize::try_from(integer)
+        && number >= least
+    {
+        return Ok(number);
+    }
+    Err(de::Error::custom(error!(BadNumber, least = least)))
 }
 
 fn at_least_one<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<NonZeroUsize>, D::Error> {

@@ -102,6 +102,14 @@ impl Record {
         Self { last_ended_at, ..Self::new(&session.id, action, stage, detail) }
     }
 
+    fn begins_revive(&self) -> bool {
+        self.action == Action::Revive && matches!(self.stage, Stage::Planned | Stage::Intent)
+    }
+
+    fn ends_repair_or_undo(&self) -> bool {
+        matches!(self.action, Action::Repair | Action::Undo) && self.stage == Stage::Ended
+    }
+
     fn is_since_last_end_of(&self, session: &Session) -> bool {
         match self.last_ended_at {
             Some(then) => then == session.last_ended_at.unwrap_or(0),
@@ -122,25 +130,29 @@ impl Journal {
 
     pub fn append(&self, record: &Record) -> Result<()> {
         tracing::info!(session = record.session, action = %record.action, stage = %record.stage, request = record.request_id, "journal");
-        let append = || {
-            files::create_parent(&self.path)?;
-            let mut file =
-                OpenOptions::new().create(true).read(true).append(true).mode(0o600).open(&self.path)?;
-            let mut last = *b"\n";
-            if let Some(end) = file.metadata()?.len().checked_sub(1) {
-                file.read_exact_at(&mut last, end)?;
-            }
-            // A line that a power cut tore must not swallow this one.
-            let mut line = if last == *b"\n" { Vec::new() } else { vec![b'\n'] };
-            serde_json::to_writer(&mut line, record)?;
+        self.write_line(record).map_err(Error::writing(&self.path))
+    }
+
+    fn write_line(&self, record: &Record) -> io::Result<()> {
+        files::create_parent(&self.path)?;
+        let mut file =
+            OpenOptions::new().create(true).read(true).append(true).mode(0o600).open(&self.path)?;
+        let mut last = *b"\n";
+        if let Some(end) = file.metadata()?.len().checked_sub(1) {
+            file.read_exact_at(&mut last, end)?;
+        }
+        let mut line = Vec::new();
+        // A line that a power cut tore must not swallow this one.
+        if last != *b"\n" {
             line.push(b'\n');
-            file.write_all(&line)?;
-            if matches!(record.stage, Stage::Planned | Stage::Intent) {
-                file.sync_data()?;
-            }
-            Ok(())
-        };
-        append().map_err(Error::writing(&self.path))
+        }
+        serde_json::to_writer(&mut line, record)?;
+        line.push(b'\n');
+        file.write_all(&line)?;
+        if matches!(record.stage, Stage::Planned | Stage::Intent) {
+            file.sync_data()?;
+        }
+        Ok(())
     }
 
     /// Oldest first. Torn lines are passed over.
@@ -155,8 +167,16 @@ impl Journal {
             bytes => bytes.map_err(Error::reading(&self.path))?,
         };
         let words = memchr::memmem::Finder::new(words);
-        let lines = bytes.split(|byte| *byte == b'\n').filter(|line| words.find(line).is_some());
-        Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
+        let mut records = Vec::new();
+        for line in bytes.split(|byte| *byte == b'\n') {
+            if words.find(line).is_none() {
+                continue;
+            }
+            if let Ok(record) = serde_json::from_slice(line) {
+                records.push(record);
+            }
+        }
+        Ok(records)
     }
 
     pub fn history(&self) -> Result<History> {
@@ -193,19 +213,29 @@ impl History {
     /// was killed or lost its connection before it learnt how things went.
     pub fn in_doubt(&self, session: &Session) -> Option<&Record> {
         let (begun, since) = self.last_begun(session)?;
-        (begun.stage == Stage::Intent && since.iter().all(|it| matches!(it, Stage::Sent | Stage::Lost)))
-            .then_some(begun)
+        if begun.stage != Stage::Intent {
+            return None;
+        }
+        let is_unsettled = since.iter().all(|stage| matches!(stage, Stage::Sent | Stage::Lost));
+        if is_unsettled { Some(begun) } else { None }
     }
 
     /// The record that began the last revive, with the stages that its request has reached since.
     /// `None` once any prompt has reached the log.
     fn last_begun(&self, session: &Session) -> Option<(&Record, Vec<Stage>)> {
         let records = self.of(&session.id);
-        let begins =
-            |it: &Record| it.action == Action::Revive && matches!(it.stage, Stage::Planned | Stage::Intent);
-        let (begun, later) = records[records.iter().rposition(begins)?..].split_first()?;
-        let since = later.iter().filter(|it| it.request_id == begun.request_id).map(|it| it.stage);
-        (begun.after == session.work.last_request).then(|| (begun, since.collect()))
+        let start = records.iter().rposition(Record::begins_revive)?;
+        let begun = &records[start];
+        if begun.after != session.work.last_request {
+            return None;
+        }
+        let mut since = Vec::new();
+        for record in &records[start + 1..] {
+            if record.request_id == begun.request_id {
+                since.push(record.stage);
+            }
+        }
+        Some((begun, since))
     }
 
     /// What came of each try at reviving a session, since a turn of its last ended with the host alive.
@@ -217,14 +247,14 @@ impl History {
     /// Whether `host stop --force` cut the session off, and nobody has prompted it since.
     pub fn was_stopped_with_host(&self, session: &Session) -> bool {
         let last = self.of(&session.id).iter().rfind(|record| record.action == Action::StopHost);
-        last.is_some_and(|record| record.after == session.work.last_request)
+        let Some(last) = last else { return false };
+        last.after == session.work.last_request
     }
 
     pub fn is_just_repaired(&self, session: &Session) -> bool {
-        let is_done =
-            |it: &&Record| matches!(it.action, Action::Repair | Action::Undo) && it.stage == Stage::Ended;
-        let last = self.of(&session.id).iter().rfind(is_done);
-        last.is_some_and(|it| it.action == Action::Repair && Some(it.at) > session.turn_started_at)
+        let records = self.of(&session.id);
+        let Some(last) = records.iter().rfind(|record| record.ends_repair_or_undo()) else { return false };
+        last.action == Action::Repair && Some(last.at) > session.turn_started_at
     }
 }
 
@@ -242,7 +272,10 @@ impl Handovers {
         records.sort_by_key(|record| record.at);
         let mut takers = HashMap::new();
         for record in records {
-            if let (Action::Handover, Stage::Sent, Some(taker)) = (record.action, record.stage, record.link) {
+            if record.action == Action::Handover
+                && record.stage == Stage::Sent
+                && let Some(taker) = record.link
+            {
                 takers.insert(record.session, taker);
             }
         }

@@ -32,8 +32,8 @@ pub struct Cache<F> {
 
 impl<F: Fold> Cache<F> {
     pub fn open(folder: Option<PathBuf>) -> Self {
-        let load = |index| folder.as_deref().and_then(|folder| load(&shard_file(folder, index)));
-        let shards = (0..SHARDS).into_par_iter().map(|index| load(index).unwrap_or_default()).collect();
+        let shards =
+            (0..SHARDS).into_par_iter().map(|index| load_or_empty(folder.as_deref(), index)).collect();
         Self { folder, shards, changed: [false; SHARDS] }
     }
 
@@ -63,10 +63,14 @@ impl<F: Fold> Cache<F> {
     }
 
     pub fn keep(&mut self, path: &Path, pass: &Arc<Pass<F>>) {
-        if !self.get(path).is_some_and(|kept| Arc::ptr_eq(kept, pass)) {
-            self.changed[shard_of(path)] = true;
-            self.shards[shard_of(path)].insert(path.into(), pass.clone());
+        if let Some(kept) = self.get(path)
+            && Arc::ptr_eq(kept, pass)
+        {
+            return;
         }
+        let index = shard_of(path);
+        self.changed[index] = true;
+        self.shards[index].insert(path.into(), pass.clone());
     }
 
     /// Forgets every log but these, all of which were kept.
@@ -85,8 +89,10 @@ impl<F: Fold> Cache<F> {
     pub fn save(&mut self) {
         let changed = std::mem::take(&mut self.changed);
         let Some(folder) = &self.folder else { return };
-        let shards = self.shards.par_iter().enumerate().filter(|(index, _)| changed[*index]);
-        shards.for_each(|(index, shard)| {
+        self.shards.par_iter().enumerate().for_each(|(index, shard)| {
+            if !changed[index] {
+                return;
+            }
             if let Err(cause) = store(folder, index, shard) {
                 tracing::debug!(%cause, "the cache was not saved");
             }
@@ -107,12 +113,23 @@ fn seal(body: &[u8]) -> [u8; 8] {
     xxh3_64_with_seed(body, xxh3_64(env!("READING_RULES").as_bytes())).to_le_bytes()
 }
 
+fn load_or_empty<F: Fold>(folder: Option<&Path>, index: usize) -> Shard<F> {
+    let Some(folder) = folder else { return Shard::new() };
+    load(&shard_file(folder, index)).unwrap_or_default()
+}
+
 fn load<F: Fold>(file: &Path) -> Option<Shard<F>> {
     let bytes = fs::read(file).ok()?;
     let (found, body) = bytes.split_first_chunk()?;
-    let entries: Vec<(&[u8], Arc<Pass<F>>)> =
-        (*found == seal(body)).then(|| postcard::from_bytes(body).ok())??;
-    Some(entries.into_iter().map(|(path, pass)| (OsStr::from_bytes(path).into(), pass)).collect())
+    if *found != seal(body) {
+        return None;
+    }
+    let entries: Vec<(&[u8], Arc<Pass<F>>)> = postcard::from_bytes(body).ok()?;
+    let mut shard = Shard::with_capacity(entries.len());
+    for (path, pass) in entries {
+        shard.insert(OsStr::from_bytes(path).into(), pass);
+    }
+    Some(shard)
 }
 
 /// Not synced: a shard that a power cut spoils fails its seal.

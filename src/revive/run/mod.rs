@@ -3,7 +3,7 @@
 mod host_loss;
 mod pacer;
 
-use std::time::Instant;
+use std::{cell::LazyCell, time::Instant};
 
 use tokio::{sync::mpsc::unbounded_channel, task::JoinSet, time::interval};
 
@@ -40,7 +40,22 @@ struct Row {
 
 impl Row {
     fn provider(&self) -> &str {
-        self.item.model().map_or("", |model| &model.provider)
+        match self.item.model() {
+            Some(model) => &model.provider,
+            None => "",
+        }
+    }
+
+    fn is_waiting(&self) -> bool {
+        matches!(self.state, State::Waiting)
+    }
+
+    fn is_restoring(&self) -> bool {
+        matches!(self.state, State::Restoring)
+    }
+
+    fn is_lost(&self) -> bool {
+        matches!(self.state, State::Lost(_))
     }
 
     /// Whether another batch could still double its prompt. A message may wait hours for its turn.
@@ -94,6 +109,11 @@ impl Batch {
     }
 }
 
+fn is_memory_below(least_mb: u64) -> bool {
+    let Some(free_bytes) = platform::available_memory() else { return false };
+    free_bytes >> 20 < least_mb
+}
+
 /// One plan as a batch runs it.
 struct Run<'a> {
     batch: &'a Batch,
@@ -134,7 +154,7 @@ impl<'a> Run<'a> {
 
     fn into_outcomes(mut self) -> Vec<(String, Outcome)> {
         for row in 0..self.rows.len() {
-            if matches!(self.rows[row].state, State::Waiting) {
+            if self.rows[row].is_waiting() {
                 self.finish(row, Outcome::Unsent(error!(Stopped)));
             }
         }
@@ -170,7 +190,7 @@ impl<'a> Run<'a> {
             if stop_sending.is_cancelled() {
                 self.pacer.halt(error!(Stopped));
             }
-            if self.any(|row| matches!(row.state, State::Lost(_))) {
+            if self.any(Row::is_lost) {
                 match self.host_back(&mut lock).await {
                     Ok((client, mux)) => shared = Shared { client, mux, ..shared },
                     Err(why) => self.abandon_lost(why),
@@ -180,7 +200,7 @@ impl<'a> Run<'a> {
             if !std::mem::take(&mut only_words) {
                 self.start_what_may(&shared);
             }
-            let waiting = self.any(|row| matches!(row.state, State::Waiting));
+            let waiting = self.any(Row::is_waiting);
             if !self.any(Row::needs_lock) {
                 lock = None;
             }
@@ -197,7 +217,10 @@ impl<'a> Run<'a> {
                     let mut next = Some(joined);
                     // A dead host ends every try at once, and they are taken up together.
                     while let Some(joined) = next {
-                        let (row, ran) = joined.unwrap_or_else(|failed| std::panic::resume_unwind(failed.into_panic()));
+                        let (row, ran) = match joined {
+                            Ok(ended) => ended,
+                            Err(failed) => std::panic::resume_unwind(failed.into_panic()),
+                        };
                         while let Ok((row, update)) = heard.try_recv() {
                             self.hear(row, update);
                         }
@@ -218,36 +241,43 @@ impl<'a> Run<'a> {
         self.rows.iter().any(test)
     }
 
+    fn count(&self, test: impl Fn(&Row) -> bool) -> usize {
+        self.rows.iter().filter(|row| test(row)).count()
+    }
+
+    fn is_following(&self, id: &str) -> bool {
+        self.any(|row| row.is_under_way() && row.item.session.id == id)
+    }
+
     /// Turns that no try of ours is following count towards `max_running` too.
     async fn count_running_elsewhere(&self) -> usize {
         let sessions = self.batch.home.sessions().await;
-        let followed = |id: &str| self.any(|row| row.is_under_way() && row.item.session.id == id);
-        sessions.iter().filter(|it| it.verdict() == Verdict::Running && !followed(&it.id)).count()
+        sessions.iter().filter(|it| it.verdict() == Verdict::Running && !self.is_following(&it.id)).count()
+    }
+
+    fn load(&self, short_of_memory: bool) -> Load {
+        let at_max_running = match self.batch.home.setup.config.max_running {
+            Some(most) => self.count(Row::is_under_way) + self.running_elsewhere >= most.get(),
+            None => false,
+        };
+        Load { restoring: self.count(Row::is_restoring), short_of_memory, at_max_running }
     }
 
     fn start_what_may(&mut self, shared: &Shared) {
         let config = &self.batch.home.setup.config;
-        let short_of_memory = std::cell::LazyCell::new(|| {
-            platform::available_memory().is_some_and(|free| free >> 20 < config.min_free_memory_mb)
-        });
-        let count = |rows: &[Row], test: fn(&Row) -> bool| rows.iter().filter(|row| test(row)).count();
+        let short_of_memory = LazyCell::new(|| is_memory_below(config.min_free_memory_mb));
         let mut wait = None;
         let mut load = None;
         for row in 0..self.rows.len() {
-            if !matches!(self.rows[row].state, State::Waiting) {
+            if !self.rows[row].is_waiting() {
                 continue;
             }
-            let now = *load.get_or_insert_with(|| Load {
-                restoring: count(&self.rows, |row| matches!(row.state, State::Restoring)),
-                at_max_running: config.max_running.is_some_and(|most| {
-                    count(&self.rows, Row::is_under_way) + self.running_elsewhere >= most.get()
-                }),
-                short_of_memory: *short_of_memory,
-            });
-            match self
-                .parent_clearance(row)
-                .unwrap_or_else(|| self.pacer.clearance(self.rows[row].provider(), now, Instant::now()))
-            {
+            let now = *load.get_or_insert_with(|| self.load(*short_of_memory));
+            let clearance = match self.parent_clearance(row) {
+                Some(clearance) => clearance,
+                None => self.pacer.clearance(self.rows[row].provider(), now, Instant::now()),
+            };
+            match clearance {
                 Clearance::Go => {
                     self.start(row, shared);
                     load = None;
@@ -269,7 +299,8 @@ impl<'a> Run<'a> {
         let parent = self.rows[row].item.through()?;
         match &self.rows.iter().find(|row| row.item.session.id == parent)?.state {
             State::Answering => None,
-            State::Done(outcome) => outcome.is_failure().then(|| Clearance::Closed(error!(ParentFailed))),
+            State::Done(outcome) if outcome.is_failure() => Some(Clearance::Closed(error!(ParentFailed))),
+            State::Done(_) => None,
             _ => Some(Clearance::Wait(None)),
         }
     }
@@ -298,7 +329,7 @@ impl<'a> Run<'a> {
         let step = item.step.clone().ok()?;
         let mut children = Vec::new();
         for other in &self.rows {
-            if matches!(other.state, State::Waiting) && other.item.through() == Some(&item.session.id) {
+            if other.is_waiting() && other.item.through() == Some(&item.session.id) {
                 children.push(other.item.session.clone());
             }
         }
@@ -326,13 +357,15 @@ impl<'a> Run<'a> {
         let halted = self.pacer.finished(self.rows[row].provider(), answered, outcome);
         match ran {
             Ran::Done(outcome) => {
-                self.running_elsewhere += usize::from(outcome == Outcome::Answering);
+                if outcome == Outcome::Answering {
+                    self.running_elsewhere += 1;
+                }
                 self.finish(row, outcome);
             }
             Ran::Lost(loss) => self.rows[row].state = State::Lost(loss),
         }
         if let Some(why) = halted
-            && self.any(|row| matches!(row.state, State::Waiting))
+            && self.any(Row::is_waiting)
         {
             self.batch.notice(Notice::Halted(why));
         }

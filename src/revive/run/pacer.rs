@@ -65,11 +65,18 @@ impl Pacer {
 
     pub fn clearance(&self, provider: &str, load: Load, now: Instant) -> Clearance {
         let provider = self.providers.get(provider);
-        if let Some(why) = self.halted.as_ref().or(provider.and_then(|it| it.closed.as_ref())) {
+        if let Some(why) = &self.halted {
             Clearance::Closed(why.clone())
-        } else if self.not_before.is_some_and(|at| now < at) {
+        } else if let Some(provider) = provider
+            && let Some(why) = &provider.closed
+        {
+            Clearance::Closed(why.clone())
+        } else if self.is_too_soon(now) {
             Clearance::Wait(Some(Wait::RateLimit))
-        } else if provider.is_some_and(|it| !it.proven && it.unanswered > 0) {
+        } else if let Some(provider) = provider
+            && !provider.proven
+            && provider.unanswered > 0
+        {
             Clearance::Wait(Some(Wait::FirstAnswer))
         } else if load.at_max_running {
             Clearance::Wait(Some(Wait::Slot))
@@ -82,6 +89,10 @@ impl Pacer {
         }
     }
 
+    fn is_too_soon(&self, now: Instant) -> bool {
+        self.not_before.is_some_and(|at| now < at)
+    }
+
     pub fn started(&mut self, provider: &str, now: Instant) {
         self.provider(provider).unanswered += 1;
         self.not_before = Some(now + self.spacing);
@@ -92,12 +103,15 @@ impl Pacer {
         provider.unanswered = provider.unanswered.saturating_sub(1);
         provider.proven = true;
         self.streak = None;
-        self.spacing = Some(self.spacing * 3 / 4).filter(|it| *it >= FIRST_SPACING / 4).unwrap_or_default();
+        self.spacing = self.spacing * 3 / 4;
+        if self.spacing < FIRST_SPACING / 4 {
+            self.spacing = Duration::ZERO;
+        }
     }
 
     pub fn rate_limited(&mut self, now: Instant) {
         // Many sessions report the same moment of pressure, which counts once.
-        if self.not_before.is_none_or(|at| now >= at) {
+        if !self.is_too_soon(now) {
             self.spacing = (self.spacing * 2).clamp(FIRST_SPACING, LONGEST_SPACING);
         }
         self.not_before = Some(now + self.spacing);
@@ -107,13 +121,17 @@ impl Pacer {
     pub fn finished(&mut self, name: &str, answered: bool, outcome: Option<&Outcome>) -> Option<Error> {
         let will_retry = self.will_retry;
         let provider = self.provider(name);
-        provider.unanswered = provider.unanswered.saturating_sub(usize::from(!answered));
+        if !answered {
+            provider.unanswered = provider.unanswered.saturating_sub(1);
+        }
         let (kind, why) = match outcome? {
             Outcome::Ended(Ending::Failed(failure))
                 if failure.is_account() || (will_retry && failure.is_passing()) =>
             {
                 let why = error!(ProviderClosed, provider = name, why = explain(failure));
-                return provider.closed.replace(why.clone()).is_none().then_some(why);
+                let was_open = provider.closed.is_none();
+                provider.closed = Some(why.clone());
+                return if was_open { Some(why) } else { None };
             }
             Outcome::Ended(Ending::Failed(failure)) => {
                 (Setback::Turn(failure.code.clone()), explain(failure))
@@ -124,10 +142,16 @@ impl Pacer {
         };
         // One at a time again, so that a third like failure costs three turns and not thirty.
         provider.proven = false;
-        let length = self.streak.take().filter(|(last, _)| *last == kind).map_or(1, |(_, length)| length + 1);
+        let length = match &self.streak {
+            Some((last, length)) if *last == kind => length + 1,
+            _ => 1,
+        };
         self.streak = Some((kind, length));
-        (length >= LIKE_FAILURES && self.halted.is_none())
-            .then(|| self.halted.insert(error!(LikeFailures, why = why)).clone())
+        if length < LIKE_FAILURES || self.halted.is_some() {
+            return None;
+        }
+        self.halted = Some(error!(LikeFailures, why = why));
+        self.halted.clone()
     }
 
     pub fn halt(&mut self, why: Error) {

@@ -34,14 +34,16 @@ const INJECTED: [&str; 3] = ["<environment_context>", "<user_instructions>", "# 
 
 impl Said<'_> {
     pub fn text(self) -> String {
-        self.message.map_or_else(|| join(self.content.unwrap_or_default()), Text::into_string)
+        match self.message {
+            Some(message) => message.into_string(),
+            None => join(self.content.unwrap_or_default()),
+        }
     }
 
     /// Without the context that an editor puts in front.
     pub fn prompt(self) -> String {
         let text = self.text();
-        let request =
-            REQUEST_MARKS.iter().find_map(|mark| text.rsplit_once(mark)).map(|parts| parts.1.trim());
+        let request = request_in(&text);
         // Comments on a diff stand in front too, but they are the user's own words.
         match request {
             Some(request) if !text.trim_start().starts_with("# Diff comments:") => request.to_owned(),
@@ -52,13 +54,27 @@ impl Said<'_> {
 
 const REQUEST_MARKS: [&str; 2] = ["## My request for Codex:", "## My request:"];
 
+/// What follows an editor's mark, if there is one.
+fn request_in(text: &str) -> Option<&str> {
+    for mark in REQUEST_MARKS {
+        if let Some((_context, request)) = text.rsplit_once(mark) {
+            return Some(request.trim());
+        }
+    }
+    None
+}
+
 /// The answers to questions that the agent asked without waiting, which arrive as a prompt.
 fn replies(text: &str) -> Option<String> {
     let list = text.trim_start().strip_prefix("<send_user_message_question_reply>")?;
     let replies: Vec<Value> = json::leading(list.as_bytes())?;
-    let lines =
-        replies.iter().map(|it| Some(format!("{} {}", it["question"].as_str()?, it["answer"].as_str()?)));
-    Some(lines.collect::<Option<Vec<_>>>()?.join("\n"))
+    let mut lines = Vec::new();
+    for reply in &replies {
+        let question = reply["question"].as_str()?;
+        let answer = reply["answer"].as_str()?;
+        lines.push(format!("{question} {answer}"));
+    }
+    Some(lines.join("\n"))
 }
 
 pub fn is_injected(text: &str) -> bool {
@@ -101,7 +117,8 @@ impl<'a> Output<'a> {
         match bytes.first() {
             Some(b'"') => json::leading(bytes).into_iter().collect(),
             Some(b'[') => {
-                json::leading::<Vec<Part>>(bytes).into_iter().flatten().flat_map(|it| it.text).collect()
+                let parts: Vec<Part> = json::leading(bytes).unwrap_or_default();
+                parts.into_iter().filter_map(|part| part.text).collect()
             }
             _ => vec![Text(self.output.get().into())],
         }
@@ -157,7 +174,10 @@ pub struct Settings {
 impl Settings {
     pub fn read(body: &[u8]) -> Option<Self> {
         let mut outer: Self = json::leading(body)?;
-        Some(outer.thread_settings.take().map_or(outer, |inner| *inner))
+        match outer.thread_settings.take() {
+            Some(inner) => Some(*inner),
+            None => Some(outer),
+        }
     }
 
     /// The widest sandbox of DSH's that allows no more than these settings do.
@@ -173,14 +193,22 @@ impl Settings {
         if self.permission_profile["type"].as_str()? == "disabled" {
             return Some(Sandbox::DangerFullAccess);
         }
-        let mut entries = self.permission_profile["file_system"]["entries"].as_array().into_iter().flatten();
-        let writes_project = entries.any(|entry| {
+        Some(if self.may_write_project() { Sandbox::WorkspaceWrite } else { Sandbox::ReadOnly })
+    }
+
+    fn may_write_project(&self) -> bool {
+        let Some(entries) = self.permission_profile["file_system"]["entries"].as_array() else {
+            return false;
+        };
+        for entry in entries {
             let path = &entry["path"];
             let is_project = path["value"]["kind"] == "project_roots"
                 || (path["path"].is_string() && path["path"].as_str() == self.cwd.as_deref());
-            is_project && entry["access"] == "write"
-        });
-        Some(if writes_project { Sandbox::WorkspaceWrite } else { Sandbox::ReadOnly })
+            if is_project && entry["access"] == "write" {
+                return true;
+            }
+        }
+        false
     }
 
     pub fn plan_mode(&self) -> Option<PlanMode> {
@@ -221,12 +249,21 @@ pub struct TurnError<'a> {
 }
 
 impl TurnError<'_> {
+    /// Codex's code for the error, and the HTTP status if it gives one.
+    fn name_and_status(&self) -> (&str, Option<u16>) {
+        let info = &self.codex_error_info;
+        if let Some(object) = info.as_object()
+            && let Some((name, detail)) = object.iter().next()
+        {
+            let status = detail["http_status_code"].as_u64().and_then(|status| status.try_into().ok());
+            return (name, status);
+        }
+        (info.as_str().unwrap_or("other"), None)
+    }
+
     /// In DSH's codes, where DSH has one for it. `None` for a usage limit.
     pub fn failure(&self) -> Option<Ending> {
-        let info = &self.codex_error_info;
-        let detail = info.as_object().and_then(|object| object.iter().next());
-        let name = info.as_str().or(detail.map(|it| &**it.0)).unwrap_or("other");
-        let status = detail.and_then(|it| it.1["http_status_code"].as_u64()?.try_into().ok());
+        let (name, status) = self.name_and_status();
         let code = match (name, status) {
             ("usage_limit_exceeded", _) => return None,
             ("context_window_exceeded", _) => "CONTEXT_WINDOW_EXCEEDED",
@@ -299,12 +336,22 @@ impl TokenCount {
     /// If a limit is reached: work can go on once the last full window resets.
     pub fn limit(&self) -> Option<Ending> {
         let limits = self.rate_limits.as_ref()?;
-        let windows = || [&limits.primary, &limits.secondary].into_iter().flatten();
-        let last = windows().filter(|it| it.used_percent >= 100.0).map(|it| it.resets_at).max();
+        let mut is_full = false;
+        let mut last_reset = None;
+        for window in [&limits.primary, &limits.secondary].into_iter().flatten() {
+            if window.used_percent >= 100.0 {
+                is_full = true;
+                last_reset = last_reset.max(window.resets_at);
+            }
+        }
         // A refusal can name a limit whose windows it does not send.
+        let has_windows = limits.primary.is_some() || limits.secondary.is_some();
         let is_named = limits.rate_limit_reached_type.is_some()
-            || (limits.limit_id.as_deref() == Some("premium") && windows().next().is_none());
-        let resets_at = last.flatten().map(|at| at.saturating_mul(time::SECOND));
-        (last.is_some() || is_named).then_some(Ending::UsageLimit { resets_at })
+            || (limits.limit_id.as_deref() == Some("premium") && !has_windows);
+        if !is_full && !is_named {
+            return None;
+        }
+        let resets_at = last_reset.map(|at| at.saturating_mul(time::SECOND));
+        Some(Ending::UsageLimit { resets_at })
     }
 }

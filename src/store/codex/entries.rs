@@ -16,46 +16,58 @@ pub struct Entries {
 impl Entries {
     /// What a row adds to the transcript, given the rows before it.
     pub fn of(&mut self, row: &Row<'_>) -> Vec<Entry> {
-        let entries = match row.r#type {
-            Type::Call => row.read().map(|call| self.tools.called(&call)),
-            Type::Output => row.read().map(|output| self.tools.returned(&output, row.ordinal.is_some())),
-            Type::Command | Type::FileChange => row.read().map(|ran| self.tools.ran(ran)),
-            _ => self.words(row).filter(|entry| !entry.text.trim().is_empty()).map(|entry| vec![entry]),
-        };
-        let mut entries = entries.unwrap_or_default();
+        let mut entries = self.undated(row).unwrap_or_default();
         for entry in entries.iter_mut() {
             entry.at = row.at();
         }
         entries
     }
 
+    fn undated(&mut self, row: &Row<'_>) -> Option<Vec<Entry>> {
+        match row.r#type {
+            Type::Call => Some(self.tools.called(&row.read()?)),
+            Type::Output => Some(self.tools.returned(&row.read()?, row.ordinal.is_some())),
+            Type::Command | Type::FileChange => Some(self.tools.ran(row.read()?)),
+            _ => {
+                let entry = self.words(row)?;
+                if entry.text.trim().is_empty() { None } else { Some(vec![entry]) }
+            }
+        }
+    }
+
     fn words(&mut self, row: &Row<'_>) -> Option<Entry> {
-        let said = || row.read::<Said>();
         let (role, text) = match row.r#type {
-            Type::Prompt => match said()?.prompt() {
-                text if text.trim().is_empty() => (Role::User, say!("codex.attachment")),
-                text => (Role::User, text),
-            },
-            Type::Reply | Type::ProposedPlan => (Role::Assistant, said()?.text()),
-            Type::Message if row.is_bare() => match said()? {
-                said if &*said.role == "assistant" => (Role::Assistant, said.text()),
-                said if &*said.role == "user" => {
-                    (Role::User, Some(said.prompt()).filter(|text| !data::is_injected(text))?)
+            Type::Prompt => {
+                let text = row.read::<Said>()?.prompt();
+                if text.trim().is_empty() {
+                    (Role::User, say!("codex.attachment"))
+                } else {
+                    (Role::User, text)
                 }
-                _ => return None,
-            },
+            }
+            Type::Reply | Type::ProposedPlan => (Role::Assistant, row.read::<Said>()?.text()),
+            Type::Message if row.is_bare() => bare_message(row.read()?)?,
             Type::Reasoning => (Role::Reasoning, data::join(row.read::<data::Reasoning>()?.summary)),
-            Type::AgentReport => (Role::Notice, said()?.text()),
+            Type::AgentReport => (Role::Notice, row.read::<Said>()?.text()),
             Type::Goal => {
                 // The row is written again whenever the goal's use of tokens is.
                 let goal = row.read::<data::GoalUpdated>()?.goal;
                 let before = self.objective.replace(goal.objective.clone());
-                let is_new = before.map_or(goal.tokens_used == 0, |before| before != goal.objective);
-                (Role::User, is_new.then_some(goal.objective)?)
+                let is_new = match before {
+                    Some(before) => before != goal.objective,
+                    None => goal.tokens_used == 0,
+                };
+                if !is_new {
+                    return None;
+                }
+                (Role::User, goal.objective)
             }
             Type::Compacted => {
-                let message = said()?.text();
-                let summary = message.split_once('\n').map_or(&*message, |(_preamble, summary)| summary);
+                let message = row.read::<Said>()?.text();
+                let summary = match message.split_once('\n') {
+                    Some((_preamble, summary)) => summary,
+                    None => &message,
+                };
                 return Some(Entry::compaction(None, summary));
             }
             Type::TurnAborted => return Some(ended(&say!("cause.codex-stop"))),
@@ -63,6 +75,18 @@ impl Entries {
             _ => return None,
         };
         Some(Entry::new(role, None, text))
+    }
+}
+
+/// A prompt or a reply of the oldest generation.
+fn bare_message(said: Said<'_>) -> Option<(Role, String)> {
+    match &*said.role {
+        "assistant" => Some((Role::Assistant, said.text())),
+        "user" => {
+            let text = said.prompt();
+            if data::is_injected(&text) { None } else { Some((Role::User, text)) }
+        }
+        _ => None,
     }
 }
 

@@ -55,9 +55,16 @@ struct Unread {
 impl Fold for RolloutFold {
     fn rows(&mut self, bytes: &[u8], _: Encoding, _: bool) {
         self.bytes += bytes.len() as u64;
-        for line in frames::lines(bytes).map(row::trim).filter(|line| !line.is_empty()) {
-            let row = Row::parse(line);
-            if row.and_then(|row| self.row(&row).filter(|()| !row.follows_stump)).is_none() {
+        for line in frames::lines(bytes) {
+            let line = row::trim(line);
+            if line.is_empty() {
+                continue;
+            }
+            let is_sound = match Row::parse(line) {
+                Some(row) => self.row(&row).is_some() && !row.follows_stump,
+                None => false,
+            };
+            if !is_sound {
                 self.damage(Damage::BadRow { after: self.rows });
             }
         }
@@ -79,7 +86,9 @@ impl Fold for RolloutFold {
             self.cwd = settings.cwd.or(self.cwd.take());
             self.model = settings.model.or(self.model.take());
         }
-        self.usage = json::leading::<TokenCount>(&unread.usage).and_then(|count| count.info).or(self.usage);
+        if let Some(count) = json::leading::<TokenCount>(&unread.usage) {
+            self.usage = count.info.or(self.usage);
+        }
     }
 }
 
@@ -99,7 +108,12 @@ impl RolloutFold {
             }
         }
         self.turns.position = row.ordinal.unwrap_or(self.turns.position.saturating_add(1));
-        if self.echoes.is_echo(row) || self.header.as_ref().is_some_and(|header| header.disowns(row)) {
+        if self.echoes.is_echo(row) {
+            return Some(());
+        }
+        if let Some(header) = &self.header
+            && header.disowns(row)
+        {
             return Some(());
         }
         match row.r#type {
@@ -165,20 +179,23 @@ impl RolloutFold {
         // Injected context is the bulk of a short rollout, and says so in its first bytes.
         let opening = &row.body[..row.body.len().min(100)];
         let role = opening.windows(9).find_map(|bytes| bytes.strip_prefix(br#""role":""#));
-        if !row.is_bare() && role.is_some_and(|initial| initial != b"a") {
+        if !row.is_bare()
+            && let Some(initial) = role
+            && initial != b"a"
+        {
             return Some(());
         }
         let said: Said = row.read()?;
         match &*said.role {
             "assistant" => self.turns.replied(said.phase.as_deref() != Some("commentary")),
-            "user" if row.is_bare() => match said.prompt() {
-                text if !data::is_injected(&text) => self.prompt(row, &text),
-                context if context.starts_with("<environment_context>") => {
-                    let cwd = context.split_once("<cwd>").and_then(|(_, rest)| rest.split_once("</cwd>"));
-                    self.cwd = cwd.map(|(cwd, _)| cwd.to_owned()).or(self.cwd.take());
+            "user" if row.is_bare() => {
+                let text = said.prompt();
+                if !data::is_injected(&text) {
+                    self.prompt(row, &text);
+                } else if let Some(cwd) = cwd_in(&text) {
+                    self.cwd = Some(cwd.to_owned());
                 }
-                _ => {}
-            },
+            }
             _ => {}
         }
         Some(())
@@ -186,7 +203,8 @@ impl RolloutFold {
 
     fn prompt(&mut self, row: &Row<'_>, words: &str) {
         if self.turns.history.prompts_below(u64::MAX) == 0 || self.first_prompt.is_none() {
-            self.first_prompt = Some(text::brief(words, TITLE_CELLS)).filter(|title| !title.is_empty());
+            let title = text::brief(words, TITLE_CELLS);
+            self.first_prompt = if title.is_empty() { None } else { Some(title) };
         }
         // A short reply such as "ok" says nothing of the writer's language.
         let chinese = text::is_chinese(words);
@@ -201,14 +219,25 @@ impl RolloutFold {
     }
 
     fn read_limits(&mut self) {
-        if !self.unread.limits.is_empty() {
-            self.turns.limit =
-                match json::leading::<TokenCount>(&self.unread.limits).and_then(|it| it.limit()) {
-                    // A report with no windows does not take back the reset time of the one before.
-                    vague @ Some(Ending::UsageLimit { resets_at: None }) => self.turns.limit.take().or(vague),
-                    limit => limit,
-                };
-            self.unread.limits.clear();
+        if self.unread.limits.is_empty() {
+            return;
         }
+        let limit = json::leading::<TokenCount>(&self.unread.limits).and_then(|count| count.limit());
+        // A report with no windows does not take back the reset time of the one before.
+        let is_vague = matches!(limit, Some(Ending::UsageLimit { resets_at: None }));
+        if !is_vague || self.turns.limit.is_none() {
+            self.turns.limit = limit;
+        }
+        self.unread.limits.clear();
     }
+}
+
+/// The working folder that the oldest generation's injected context names.
+fn cwd_in(context: &str) -> Option<&str> {
+    if !context.starts_with("<environment_context>") {
+        return None;
+    }
+    let (_, rest) = context.split_once("<cwd>")?;
+    let (cwd, _) = rest.split_once("</cwd>")?;
+    Some(cwd)
 }

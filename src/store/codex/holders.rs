@@ -24,20 +24,23 @@ pub fn read(home: &Path) -> HashMap<String, Holder> {
     // Every generation keeps its rollout open. A copy of the home has the same names in it.
     let real_home = home.canonicalize().ok();
     for (pid, path) in platform::files_open_in("codex") {
-        let rollout =
-            Rollout::at(path).filter(|it| it.home().is_some_and(|its| Some(its) == real_home.as_deref()));
-        holders.extend(rollout.map(|rollout| (rollout.thread, Holder { pid, since: None })));
+        let Some(rollout) = Rollout::at(path) else { continue };
+        if real_home.is_some() && rollout.home() == real_home.as_deref() {
+            holders.insert(rollout.thread, Holder { pid, since: None });
+        }
     }
     // The lock shows also a Codex that goes by another name, or whose files we may not list.
+    let Ok(files) = fs::read_dir(home.join("thread-writer-locks")) else { return holders };
     let mut locks = None;
-    let files = fs::read_dir(home.join("thread-writer-locks")).into_iter().flatten().flatten();
-    for file in files {
-        let pid = locks.get_or_insert_with(Locks::read).holder(file.ino(), || file.path());
-        let made = || file.metadata().ok().map(|it| Stamp::of(&it).modified_at());
-        let holder = pid.map(|pid| Holder { pid, since: made() });
-        let name = file.file_name();
-        let thread = name.to_str().and_then(|name| name.strip_suffix(".lock"));
-        holders.extend(thread.map(str::to_owned).zip(holder));
+    for file in files.flatten() {
+        let locks = locks.get_or_insert_with(Locks::read);
+        let Some(pid) = locks.holder(file.ino(), || file.path()) else { continue };
+        let since = file.metadata().ok().map(|metadata| Stamp::of(&metadata).modified_at());
+        if let Some(name) = file.file_name().to_str()
+            && let Some(thread) = name.strip_suffix(".lock")
+        {
+            holders.insert(thread.to_owned(), Holder { pid, since });
+        }
     }
     holders
 }

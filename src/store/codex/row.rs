@@ -53,6 +53,26 @@ pub struct Row<'a> {
     pub follows_stump: bool,
 }
 
+/// The keys that say what a row, a payload or an item is, in any order.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Shell<'a> {
+    timestamp: Option<&'a str>,
+    ordinal: Option<u64>,
+    r#type: Text<'a>,
+    id: Option<&'a RawValue>,
+    payload: Option<&'a RawValue>,
+    item: Option<&'a RawValue>,
+}
+
+impl<'a> Shell<'a> {
+    /// A part's keys, and its bytes.
+    fn open(part: &'a RawValue) -> (Self, &'a [u8]) {
+        let bytes = part.get().as_bytes();
+        (json::leading(bytes).unwrap_or_default(), bytes)
+    }
+}
+
 const OPENING: &[u8] = br#"{"timestamp":""#;
 static OPENINGS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(OPENING));
 static ITEM: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br#","item":{"type":""#));
@@ -74,7 +94,8 @@ impl<'a> Row<'a> {
         if let Some(second) = OPENINGS.find(&line[1..])
             && serde_json::from_slice::<&RawValue>(line).is_err()
         {
-            return Self::as_written(&line[second + 1..]).map(|row| Self { follows_stump: true, ..row });
+            let row = Self::as_written(&line[second + 1..])?;
+            return Some(Self { follows_stump: true, ..row });
         }
         Self::as_written(line).or_else(|| Self::spelled_otherwise(line))
     }
@@ -83,12 +104,14 @@ impl<'a> Row<'a> {
     fn as_written(line: &'a [u8]) -> Option<Self> {
         let (timestamp, rest) = until_quote(line.strip_prefix(OPENING)?)?;
         let (ordinal, rest) = match rest.strip_prefix(br#","ordinal":"#) {
-            Some(rest) => json::leading_number(rest).map(|(ordinal, rest)| (Some(ordinal), rest))?,
+            Some(rest) => {
+                let (ordinal, rest) = json::leading_number(rest)?;
+                (Some(ordinal), rest)
+            }
             None => (None, rest),
         };
         let (outer, rest) = until_quote(rest.strip_prefix(br#","type":""#)?)?;
         let mut body = rest.strip_prefix(br#","payload":"#)?;
-        let type_of = |body: &'a [u8]| Some(until_quote(body.strip_prefix(br#"{"type":""#)?)?.0);
         let mut inner = if matches!(outer, b"event_msg" | b"response_item") { type_of(body)? } else { b"" };
         if inner == b"item_completed" {
             body = &body[ITEM.find(body)? + br#","item":"#.len()..];
@@ -99,29 +122,17 @@ impl<'a> Row<'a> {
     }
 
     fn spelled_otherwise(line: &'a [u8]) -> Option<Self> {
-        #[derive(Default, Deserialize)]
-        #[serde(default)]
-        struct Shell<'a> {
-            timestamp: Option<&'a str>,
-            ordinal: Option<u64>,
-            r#type: Text<'a>,
-            id: Option<&'a RawValue>,
-            payload: Option<&'a RawValue>,
-            item: Option<&'a RawValue>,
-        }
-        let open = |part: &'a RawValue| {
-            let bytes = part.get().as_bytes();
-            (json::leading::<Shell>(bytes).unwrap_or_default(), bytes)
-        };
         let shell: Shell = serde_json::from_slice(line).ok()?;
-        let (r#type, timestamp, body) = match shell.payload.map(open) {
+        let (r#type, timestamp, body) = match shell.payload {
             None if shell.r#type.is_empty() && shell.id.is_some() => (Type::Meta, None, line),
             None => (Type::named(b"response_item", shell.r#type.as_bytes()), None, line),
             Some(payload) => {
-                let (inner, body) = match payload.0.item {
-                    Some(item) if &*payload.0.r#type == "item_completed" => open(item),
-                    _ => payload,
-                };
+                let (mut inner, mut body) = Shell::open(payload);
+                if let Some(item) = inner.item
+                    && &*inner.r#type == "item_completed"
+                {
+                    (inner, body) = Shell::open(item);
+                }
                 let timestamp = shell.timestamp.unwrap_or_default().as_bytes();
                 (Type::named(shell.r#type.as_bytes(), inner.r#type.as_bytes()), Some(timestamp), body)
             }
@@ -143,8 +154,9 @@ impl<'a> Row<'a> {
 
     /// Outputs are most of a rollout, so an id is looked for without parsing its row.
     fn string_after(&self, key: &Finder<'_>) -> String {
-        let value = key.find(self.body).map(|at| &self.body[at + key.needle().len()..]);
-        value.and_then(json::leading::<Text>).unwrap_or_default().into_string()
+        let Some(at) = key.find(self.body) else { return String::new() };
+        let value = &self.body[at + key.needle().len()..];
+        json::leading::<Text>(value).unwrap_or_default().into_string()
     }
 
     pub fn at(&self) -> Option<Millis> {
@@ -167,27 +179,44 @@ pub struct Echoes {
 impl Echoes {
     /// Must be asked of every row, in order.
     pub fn is_echo(&mut self, row: &Row<'_>) -> bool {
-        let prompt = (row.r#type == Type::Prompt).then(|| xxh3_64(row.body));
-        std::mem::replace(&mut self.prompt, prompt) == prompt && prompt.is_some()
+        if row.r#type != Type::Prompt {
+            self.prompt = None;
+            return false;
+        }
+        let hash = xxh3_64(row.body);
+        let before = self.prompt.replace(hash);
+        before == Some(hash)
     }
 }
 
 /// The bytes behind a plain file's last line break, if they are a whole row, as an editor leaves it.
 pub fn unended(file: &File, range: Range<u64>) -> Option<Vec<u8>> {
     const LONGEST: u64 = 16 << 20;
-    let length = range.end.checked_sub(range.start).filter(|length| *length <= LONGEST)?;
+    let length = range.end.checked_sub(range.start)?;
+    if length > LONGEST {
+        return None;
+    }
     let mut line = vec![0; length as usize];
     file.read_exact_at(&mut line, range.start).ok()?;
     line.push(b'\n');
-    serde_json::from_slice::<&RawValue>(&line).is_ok().then_some(line)
+    let is_whole = serde_json::from_slice::<&RawValue>(&line).is_ok();
+    if is_whole { Some(line) } else { None }
 }
 
 pub fn parse_time(text: &[u8]) -> Option<Millis> {
-    str::from_utf8(text).ok()?.parse::<jiff::Timestamp>().ok().map(|at| at.as_millisecond())
+    let at: jiff::Timestamp = str::from_utf8(text).ok()?.parse().ok()?;
+    Some(at.as_millisecond())
 }
 
 fn until_quote(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
-    memchr::memchr(b'"', bytes).map(|at| (&bytes[..at], &bytes[at + 1..]))
+    let at = memchr::memchr(b'"', bytes)?;
+    Some((&bytes[..at], &bytes[at + 1..]))
+}
+
+/// The type of an object whose first key is `type`.
+fn type_of(body: &[u8]) -> Option<&[u8]> {
+    let (name, _) = until_quote(body.strip_prefix(br#"{"type":""#)?)?;
+    Some(name)
 }
 
 impl Type {

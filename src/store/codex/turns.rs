@@ -123,7 +123,9 @@ impl Turns {
 
     /// Whether the reply was the last word shows in its other row, which may come before or after.
     pub fn spoke(&mut self) {
-        self.worked(self.open.as_ref().is_some_and(|turn| turn.answered));
+        if let Some(turn) = &self.open {
+            self.worked(turn.answered);
+        }
     }
 
     pub fn replied(&mut self, is_final: bool) {
@@ -134,7 +136,9 @@ impl Turns {
 
     pub fn called(&mut self, row: &Row<'_>) {
         self.worked(false);
-        if let Some(turn) = self.open.as_mut().filter(|turn| turn.calls.len() < MOST_OPEN) {
+        if let Some(turn) = &mut self.open
+            && turn.calls.len() < MOST_OPEN
+        {
             turn.calls.push(OpenCall { id: row.call_id(), unread: row.body.to_vec(), steps: Vec::new() });
         }
     }
@@ -149,10 +153,14 @@ impl Turns {
     /// The turn that a row ends. A review ends under another id than it began with, so only the
     /// id of the overtaken turn tells anything.
     fn take_ended(&mut self, row: &Row<'_>) -> Option<Turn> {
-        let is_late = |turn: &Turn| {
-            turn.id == Some(row.turn_id()) && self.open.as_ref().is_some_and(|open| open.id != turn.id)
-        };
-        self.overtaken.take().filter(is_late).or_else(|| self.open.take())
+        if let Some(overtaken) = self.overtaken.take()
+            && overtaken.id == Some(row.turn_id())
+            && let Some(open) = &self.open
+            && open.id != overtaken.id
+        {
+            return Some(overtaken);
+        }
+        self.open.take()
     }
 
     pub fn aborted(&mut self, row: &Row<'_>) {
@@ -173,10 +181,11 @@ impl Turns {
     }
 
     fn judge(&mut self, error: &data::TurnError<'_>, row: &Row<'_>) -> Ending {
-        error.failure().unwrap_or_else(|| {
-            self.spoken_reset = row.at().and_then(|at| SpokenReset::find(&error.message, at));
-            self.limit.clone().unwrap_or(Ending::UsageLimit { resets_at: None })
-        })
+        if let Some(failure) = error.failure() {
+            return failure;
+        }
+        self.spoken_reset = row.at().and_then(|at| SpokenReset::find(&error.message, at));
+        self.limit.clone().unwrap_or(Ending::UsageLimit { resets_at: None })
     }
 
     pub fn completed(&mut self, end: &TurnComplete<'_>, row: &Row<'_>) {
@@ -185,15 +194,25 @@ impl Turns {
         // All that an older Codex leaves of a turn whose opening compaction failed.
         let is_blank = turn.id.is_some() && !turn.has_content && !end.is_invented();
         let counts = turn.worked || is_blank && !self.has_setback();
-        let ending = match (logged, self.limit.take(), turn.failure) {
-            (Some(logged), ..) => logged,
-            _ if end.last_agent_message.is_some() => Ending::Completed,
-            _ if !counts => return,
-            _ if turn.answered && !turn.broke_off => Ending::Completed,
-            (_, Some(limit), _) if turn.calls.is_empty() => limit,
-            (.., Some(failure)) => failure,
-            _ if end.is_invented() => Ending::Unfinished,
-            _ => Ending::Failed(Failure { code: NO_REASON.to_owned(), ..Failure::default() }),
+        let limit = self.limit.take();
+        let ending = if let Some(logged) = logged {
+            logged
+        } else if end.last_agent_message.is_some() {
+            Ending::Completed
+        } else if !counts {
+            return;
+        } else if turn.answered && !turn.broke_off {
+            Ending::Completed
+        } else if let Some(limit) = limit
+            && turn.calls.is_empty()
+        {
+            limit
+        } else if let Some(failure) = turn.failure {
+            failure
+        } else if end.is_invented() {
+            Ending::Unfinished
+        } else {
+            Ending::Failed(Failure { code: NO_REASON.to_owned(), ..Failure::default() })
         };
         self.history.ended(turn.began, ending);
     }
@@ -210,8 +229,10 @@ impl Turns {
     }
 
     pub fn settle(&mut self) {
-        for call in self.open.iter_mut().flat_map(|turn| &mut turn.calls) {
-            if let Some(read) = json::leading::<data::CallPayload>(&std::mem::take(&mut call.unread)) {
+        let Some(turn) = &mut self.open else { return };
+        for call in &mut turn.calls {
+            let unread = std::mem::take(&mut call.unread);
+            if let Some(read) = json::leading::<data::CallPayload>(&unread) {
                 call.steps = read.steps().iter().map(Step::summary).collect();
             }
         }
@@ -223,16 +244,31 @@ impl Turns {
 
     /// `live` is whether a Codex may be working on the open turn.
     pub fn ending(&self, live: bool) -> Ending {
-        let counts = |turn: &&Turn| turn.worked || live || !self.has_setback();
-        let Some(turn) = self.open.as_ref().filter(counts) else { return self.history.last_ending().clone() };
-        let activity = self.open_calls().next().cloned().map_or(Activity::Answering, Activity::Tool);
-        match &self.limit {
-            _ if !turn.worked => Ending::Open(Activity::Starting),
-            _ if turn.id.is_some() => Ending::Open(activity),
-            _ if turn.answered => Ending::Completed,
-            Some(limit) if turn.calls.is_empty() => limit.clone(),
-            _ if live => Ending::Open(activity),
-            _ => Ending::Unfinished,
+        let turn = match &self.open {
+            Some(turn) if turn.worked || live || !self.has_setback() => turn,
+            _ => return self.history.last_ending().clone(),
+        };
+        if !turn.worked {
+            return Ending::Open(Activity::Starting);
+        }
+        if turn.id.is_some() {
+            return Ending::Open(self.activity());
+        }
+        if turn.answered {
+            return Ending::Completed;
+        }
+        if let Some(limit) = &self.limit
+            && turn.calls.is_empty()
+        {
+            return limit.clone();
+        }
+        if live { Ending::Open(self.activity()) } else { Ending::Unfinished }
+    }
+
+    fn activity(&self) -> Activity {
+        match self.open_calls().next() {
+            Some(call) => Activity::Tool(call.clone()),
+            None => Activity::Answering,
         }
     }
 }

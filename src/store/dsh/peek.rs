@@ -31,19 +31,22 @@ finders! {
 }
 
 fn value_after<'a>(finder: &Finder<'_>, bytes: &'a [u8]) -> Option<&'a [u8]> {
-    finder.find(bytes).map(|at| &bytes[at + finder.needle().len()..])
+    let at = finder.find(bytes)?;
+    Some(&bytes[at + finder.needle().len()..])
 }
 
 /// The call that a `tool/call` makes or a `tool/result` answers.
 pub fn call_id<'a>(row: &Row<'a>) -> Option<Cow<'a, [u8]>> {
-    let plain = value_after(&CALL_ID, row.data)
-        .and_then(|rest| Some(rest.split_at(memchr::memchr2(b'"', b'\\', rest)?)))
-        .filter(|(_, rest)| rest[0] == b'"');
-    if let Some((id, _)) = plain {
-        return Some(id.into());
+    if let Some(rest) = value_after(&CALL_ID, row.data)
+        && let Some(end) = memchr::memchr2(b'"', b'\\', rest)
+        && rest[end] == b'"'
+    {
+        return Some(Cow::Borrowed(&rest[..end]));
     }
-    let of_result = || row.parse_data::<data::Said>()?.message.source.call_id;
-    let id: Text = row.parse_data().map(|call: data::Call| call.call_id).or_else(of_result)?;
+    let id: Text = match row.parse_data::<data::Call>() {
+        Some(call) => call.call_id,
+        None => row.parse_data::<data::Said>()?.message.source.call_id?,
+    };
     Some(id.into_string().into_bytes().into())
 }
 
@@ -68,25 +71,35 @@ pub fn requested_model(row: &Row<'_>) -> Option<data::Selection> {
 pub fn is_cut_off(row: &Row<'_>) -> bool {
     const CODES: [&[u8]; 3] = [b"TOOL_OUTCOME_UNKNOWN\"", b"ABORTED\"", b"ASK_ABORTED\""];
     let tail = &row.line[row.line.len().saturating_sub(200)..];
-    value_after(&CODE, tail).is_some_and(|found| CODES.iter().any(|code| found.starts_with(code)))
+    let Some(found) = value_after(&CODE, tail) else { return false };
+    CODES.iter().any(|code| found.starts_with(code))
 }
 
 /// Where the escapes of unpaired surrogates start. Each is six bytes long.
 pub fn half_characters(bytes: &[u8]) -> impl Iterator<Item = usize> {
-    let unit_at = move |at: usize| {
-        let hex = bytes.get(at..at + 6)?.strip_prefix(br"\u")?;
-        u16::from_str_radix(str::from_utf8(hex).ok()?, 16).ok()
-    };
     let mut paired_until = 0;
     SURROGATE.find_iter(bytes).filter(move |&at| {
-        let escaped = bytes[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
-        match unit_at(at) {
-            _ if escaped || at < paired_until => false,
-            Some(0xD800..0xDC00) if matches!(unit_at(at + 6), Some(0xDC00..0xE000)) => {
-                paired_until = at + 12;
-                false
-            }
-            unit => matches!(unit, Some(0xD800..0xE000)),
+        if is_escaped(bytes, at) || at < paired_until {
+            return false;
         }
+        let unit = unit_at(bytes, at);
+        let is_pair =
+            matches!(unit, Some(0xD800..0xDC00)) && matches!(unit_at(bytes, at + 6), Some(0xDC00..0xE000));
+        if is_pair {
+            paired_until = at + 12;
+            return false;
+        }
+        matches!(unit, Some(0xD800..0xE000))
     })
+}
+
+/// The UTF-16 unit of the `\u` escape that starts here.
+fn unit_at(bytes: &[u8], at: usize) -> Option<u16> {
+    let hex = bytes.get(at..at + 6)?.strip_prefix(br"\u")?;
+    u16::from_str_radix(str::from_utf8(hex).ok()?, 16).ok()
+}
+
+fn is_escaped(bytes: &[u8], at: usize) -> bool {
+    let backslashes = bytes[..at].iter().rev().take_while(|byte| **byte == b'\\').count();
+    backslashes % 2 == 1
 }

@@ -70,10 +70,20 @@ impl<T: Clone> Lazy<T> {
     }
 }
 
+fn read_summary(bytes: &[u8]) -> ToolCall {
+    match json::leading::<data::Call>(bytes) {
+        Some(call) => call.summary(),
+        None => ToolCall::default(),
+    }
+}
+
+fn read_label(bytes: &[u8]) -> String {
+    text::brief(&String::from_utf8_lossy(bytes), 200)
+}
+
 impl OpenCall {
     fn summary(&self) -> ToolCall {
-        self.summary
-            .get(|data| json::leading(data).map(|call: data::Call| call.summary()).unwrap_or_default())
+        self.summary.get(read_summary)
     }
 
     fn is_asking(&self) -> bool {
@@ -94,7 +104,7 @@ impl OpenCall {
 
 impl Job {
     fn label(&self) -> String {
-        self.label.get(|label| text::brief(&String::from_utf8_lossy(label), 200))
+        self.label.get(read_label)
     }
 
     fn belongs_to(&self, call: &OpenCall) -> bool {
@@ -161,12 +171,19 @@ impl Tools {
         if self.jobs.len() >= MOST_OPEN {
             return;
         }
-        let call = job.tool_call.map(|call| call.root_call_id.unwrap_or(call.call_id).as_bytes().to_vec());
-        let caller = self.open.iter().find(|open| Some(&open.id) == call.as_ref());
+        let mut call = None;
+        let mut called_at = at;
+        if let Some(tool_call) = job.tool_call {
+            let id = tool_call.root_call_id.unwrap_or(tool_call.call_id).as_bytes().to_vec();
+            if let Some(caller) = self.open.iter().find(|open| open.id == id) {
+                called_at = caller.at;
+            }
+            call = Some(id);
+        }
         self.jobs.push(Job {
             id: job.job_id.into_string(),
             label: Lazy::Raw(job.label.into_string().into()),
-            called_at: caller.map_or(at, |caller| caller.at),
+            called_at,
             registered_at: at,
             call,
         });
@@ -219,7 +236,8 @@ impl Tools {
         if self.cut_off.is_some() {
             return self.cut_off.clone();
         }
-        match self.open.iter().find(|call| call.is_asking()).or(self.open.first()) {
+        let asking = self.open.iter().find(|call| call.is_asking());
+        match asking.or(self.open.first()) {
             Some(call) => Some(call.activity()),
             None => self.backoff.clone().map(Activity::Backoff),
         }
