@@ -45,8 +45,7 @@ enum Sources {
     All,
 }
 
-pub fn run(home: &Home, args: Args, json: bool) -> Result<Exit> {
-    let setup = &home.setup;
+pub fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
     let words: Vec<_> = args.query.iter().map(|word| requote(word)).collect();
     let query = Query::parse(&words.join(" "))?;
     let sources: &[Source] = match args.source {
@@ -54,7 +53,8 @@ pub fn run(home: &Home, args: Args, json: bool) -> Result<Exit> {
         Sources::Codex => &[Source::Codex],
         Sources::All => &Source::ALL,
     };
-    let scan = home.scan(sources);
+    // The home goes at once, so that its cache is freed before the printing.
+    let scan = Home::new(setup.clone()).scan(sources);
     let readiness = setup.readiness();
     let mut found = home::matching(&scan.sessions, &query, &readiness);
     let order = Order { column: args.sort, reversed: args.reverse };

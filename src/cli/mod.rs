@@ -157,7 +157,7 @@ fn dispatch(arguments: Arguments) -> Result<Exit> {
     match arguments.command {
         None => demo::dashboard(setup()?, &appearance),
         Some(Command::Demo) => demo::run(&appearance),
-        Some(Command::List(args)) => list::run(&Home::new(setup()?), args, json),
+        Some(Command::List(args)) => list::run(&setup()?, args, json),
         Some(Command::Show(args)) => show::run(&Home::new(setup()?), &args, json),
         Some(Command::Revive(args)) => block_on(revive::run(setup()?, args, json)),
         Some(Command::Send(args)) => block_on(send::run(&Home::new(setup()?), args, json)),
