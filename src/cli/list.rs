@@ -53,7 +53,7 @@ pub fn run(setup: &Setup, args: Args, json: bool) -> Result<Exit> {
         Sources::Codex => &[Source::Codex],
         Sources::All => &Source::ALL,
     };
-    // The home goes at once, so that its cache is freed before the printing.
+
     let scan = Home::new(setup.clone()).scan(sources);
     let readiness = setup.readiness();
     let mut found = home::matching(&scan.sessions, &query, &readiness);

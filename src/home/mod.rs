@@ -48,7 +48,7 @@ pub struct Home {
 /// What has been read so far, kept so that a second look costs only what has changed.
 #[derive(Default)]
 struct Known {
-    /// Opened at the first scan.
+    /// Opened when a job first needs it.
     scanner: Mutex<Option<DshScanner>>,
     overlay: Mutex<Option<KeptOverlay>>,
     holders: watch::Sender<Vec<u32>>,
@@ -61,7 +61,7 @@ struct KeptOverlay {
 }
 
 impl Drop for Known {
-    /// Freeing a large cache takes as long as printing it, and nobody need wait for that.
+    /// A large cache is freed on a thread of its own, so that the command need not wait to end.
     fn drop(&mut self) {
         if let Ok(scanner) = self.scanner.get_mut()
             && let Some(scanner) = scanner.take()
@@ -76,13 +76,14 @@ impl Home {
         Self { setup, known: Arc::default() }
     }
 
-    /// Every session of these sources, in no order.
+    /// Every session of these sources, in no order, for a face that looks once.
     pub fn scan(&self, sources: &[Source]) -> Scan {
         let mut all = Scan::default();
         for &source in sources {
-            let began = std::time::Instant::now();
-            let mut scan = self.scan_logs(source);
-            tracing::info!(?source, sessions = scan.sessions.len(), problems = scan.problems.len(), took = ?began.elapsed(), "scanned");
+            let mut scanner = store::scanner(source, &self.setup.homes, self.setup.cache_folder(source));
+            let mut scan = self.scan_with(source, &mut *scanner);
+            // Freeing a large cache takes as long as printing it, and nobody need wait for that.
+            std::thread::spawn(move || drop(scanner));
             // Appending the smaller to the larger copies least.
             if scan.sessions.len() > all.sessions.len() {
                 std::mem::swap(&mut all, &mut scan);
@@ -96,10 +97,15 @@ impl Home {
         all
     }
 
-    /// Every DSH session, read off the async threads.
+    /// Every DSH session, for a job. The scanner is kept, since a job looks again before it acts.
     pub async fn sessions(&self) -> Vec<Session> {
         let home = self.clone();
-        crate::off_thread(move || home.scan(&[Source::Dsh]).sessions).await
+        crate::off_thread(move || {
+            let mut sessions = home.with_scanner(|scanner| home.scan_with(Source::Dsh, scanner)).sessions;
+            home.overlay().lay_over(&home.setup, &mut sessions);
+            sessions
+        })
+        .await
     }
 
     /// One DSH session as it is this moment, or `None` if its log is gone.
@@ -159,21 +165,14 @@ impl Home {
         }
     }
 
-    fn scan_logs(&self, source: Source) -> Scan {
-        let scan_and_save = |scanner: &mut dyn Scanner| {
-            let scan = scanner.scan(None);
-            scanner.save();
-            scan
-        };
+    fn scan_with(&self, source: Source, scanner: &mut dyn Scanner) -> Scan {
+        let began = std::time::Instant::now();
+        let scan = scanner.scan(None);
+        scanner.save();
+        tracing::info!(?source, sessions = scan.sessions.len(), took = ?began.elapsed(), "scanned");
         if source.is_served_by_host() {
-            let scan = self.with_scanner(|scanner| scan_and_save(scanner));
             self.remember_holders(&scan.sessions);
-            return scan;
         }
-        // Nothing acts on the other sources, so nothing reads them twice.
-        let mut scanner = store::scanner(source, &self.setup.homes, self.setup.cache_folder(source));
-        let scan = scan_and_save(&mut *scanner);
-        std::thread::spawn(move || drop(scanner));
         scan
     }
 
