@@ -31,6 +31,9 @@ fn a_pause_between_parallel_calls_loses_no_result() {
             "cancel" => drop(rig.run(&["cancel", &id]).exits(0)),
             "skip" => drop(rig.run(&["resume", &id, "--skip"]).exits(0)),
             "crash" => {
+                // The next call is held as soon as the first ends, while the rest of the pool still runs.
+                wait_until("the pool to finish", || (rig.trace(ending).len() == 2 * POOL).then_some(()))
+                    .unwrap();
                 rig.witness();
                 rig.restart();
             }
