@@ -48,8 +48,10 @@ pub async fn run(mut setup: Setup, args: Args, json: bool) -> Result<Exit> {
         setup.config.profile = Some(profile.clone());
     }
     let home = Home::new(setup);
-    // A DSH that has left us no login shows by the sessions that it holds.
-    home.sessions().await;
+    // A DSH that has left us no login shows by the sessions that it holds. A stop scans for itself.
+    if matches!(args.verb, Verb::Status | Verb::Start { .. } | Verb::Open) {
+        home.sessions().await;
+    }
     let found = match args.verb {
         Verb::Status => home.peek_host().await?,
         Verb::Connect { url: Some(url) } => Found::Host(home.connect(&url).await?),

@@ -1,9 +1,6 @@
 //! Goes on from a pause.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering::Relaxed},
-};
+use std::sync::{Arc, mpsc};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,8 +11,8 @@ use super::{
 };
 use crate::{
     Result,
-    home::{Home, IfDown},
-    revive::{AfterPause, Batch, Choice, Notice, Planner, Request, Rules},
+    home::Home,
+    revive::{AfterPause, Batch, Choice, Event, Notice, Planner, Request, Rules},
     session::{self, Session, text},
     state::{files, journal::Action, pause},
 };
@@ -105,13 +102,15 @@ async fn prompt_again(
             notes.push(say!("note.removed", text = text::brief(&prompt.text, 160)));
         }
     }
-    let started = AtomicBool::new(false);
-    let client = home.host(IfDown::Start(&|| started.store(true, Relaxed))).await?;
-    if started.load(Relaxed) {
-        notes.push(Notice::StartedHost(client.address()).to_string());
-    }
-
-    let report = Batch::new(home.clone(), Rules::ON_RUNNING_HOST, Arc::new(drop)).run(plan).await?;
+    let (sender, started_hosts) = mpsc::channel();
+    let sink = move |event| {
+        if let Event::Notice(notice @ Notice::StartedHost(_)) = event {
+            let _ = sender.send(notice.to_string());
+        }
+    };
+    let rules = Rules { may_start_host: true, ..Rules::ON_RUNNING_HOST };
+    let report = Batch::new(home.clone(), rules, Arc::new(sink)).run(plan).await?;
+    notes.extend(started_hosts.try_iter());
     for (of, outcome) in &report.outcomes {
         if of == id
             && let Some(failure) = outcome.error()
